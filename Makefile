@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: MIT
+#
+#   make        build into $(O)/bin and $(O)/lib
+#   make demo   install what is missing, build, and run an example on the best device
+#   make test   install what is missing, build, lint, and run every test this machine can
+#
+# Each folder's build.mk adds to:
+#   ALL         what `make` builds
+#   TESTS       what `make test` builds besides
+#   PACKAGES    Debian packages that building needs; TEST_PACKAGES, those that only tests need
+#   CPPFLAGS_d  preprocessor flags for the sources directly in folder d
+
+O ?= build
+JOBS := $(shell nproc)
+CUDA_HOME ?= $(or $(patsubst %/bin/nvcc,%,$(realpath $(shell command -v nvcc))),$(O)/cuda)
+NVCC := $(CUDA_HOME)/bin/nvcc
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Werror -Wmissing-prototypes -Wstrict-prototypes -Wshadow -Wvla
+BASE_CPPFLAGS := -D_GNU_SOURCE -I. -Ilibgpu/include
+BASE_CFLAGS := -std=gnu11 -fPIC -fvisibility=hidden -fno-strict-aliasing -pthread $(WARNINGS)
+BASE_LDFLAGS := -pthread -Wl,--as-needed -Wl,-z,defs
+NVCCFLAGS := -O2 -cudart shared -arch=sm_90 -I.
+
+# $(call objects,FOLDERS): an object for each C file directly in those folders.
+objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
+# $(call cppflags,FILE)
+cppflags = $(BASE_CPPFLAGS) $(CPPFLAGS_$(patsubst %/,%,$(dir $(1)))) $(CPPFLAGS)
+
+ifndef V
+Q := @
+endif
+# Recipes begin with $(call step,LABEL) and go on with the command.
+step = $(Q)printf '  %-6s %s\n' '$(1)' '$@'; mkdir -p $(@D);
+# $(call link,FLAGS): link the objects and archives among the prerequisites.
+link = $(call step,LD) $(CC) $(CFLAGS) $(BASE_LDFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(1)
+
+PACKAGES := gcc g++ pkg-config
+TEST_PACKAGES := clang-format clang-tidy shellcheck
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+include libgpu/build.mk
+include $(wildcard libgpu/*/build.mk firmware/*/build.mk kmod/build.mk tools/build.mk \
+	tools/*/build.mk examples/build.mk)
+include selftests/build.mk
+include $(wildcard selftests/*/build.mk)
+
+$(O)/obj/%.o: %.c
+	$(call step,CC) $(CC) $(call cppflags,$<) $(BASE_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+-include $(shell find $(O)/obj -name '*.d' 2>/dev/null)
+
+all: $(ALL)
+tests: $(ALL) $(TESTS)
+
+setup:
+	$(Q)tools/setup.sh $(PACKAGES)
+
+test:
+	$(Q)tools/setup.sh $(PACKAGES) $(TEST_PACKAGES)
+	$(Q)$(MAKE) --no-print-directory -j$(JOBS) tests lint
+	$(Q)selftests/run.sh $(O)
+
+sources = $(patsubst ./%,%,$(shell find uapi kmod libgpu firmware tools selftests examples \
+	-name '$(1)' 2>/dev/null))
+C_FILES := $(call sources,*.c)
+FORMATTED := $(C_FILES) $(foreach type,h cu cuh cl,$(call sources,*.$(type)))
+
+# The module is kernel code: sparse and checkpatch lint it, in kmod/build.mk.
+$(O)/lint/%.ok: %.c $(O)/obj/%.o .clang-tidy
+	$(call step,TIDY) clang-tidy --quiet $< -- -std=gnu11 $(call cppflags,$<) >$@.log 2>&1 \
+		|| { cat $@.log; exit 1; }; mv $@.log $@
+
+lint: $(patsubst %.c,$(O)/lint/%.ok,$(filter-out kmod/%,$(C_FILES)))
+	$(Q)clang-format --dry-run --Werror $(FORMATTED)
+	$(Q)shellcheck -x .ci/run $(call sources,*.sh)
+
+format:
+	$(Q)clang-format -i $(FORMATTED)
+
+clean:
+	$(Q)rm -rf $(O)
+
+.PHONY: all tests setup test lint format clean

@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: MIT
+#include <string.h>
+
+#include "libgpu/backend/backend.h"
+#include "libgpu/util/diag.h"
+
+/* Best first. */
+static const struct backend *const backends[] = {
+	NULL,
+};
+
+const struct backend *backend_choose(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(backends); i++) {
+		const struct backend *backend = backends[i];
+
+		if (backend && (name && *name ? !strcmp(name, backend->name) : backend->count()))
+			return backend;
+	}
+	return diag(NULL, "there is no device called \"%s\": use nvidia, drm or cpu", name);
+}

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The loader: from a module's image (a fat binary, a cubin or PTX) to a program, which is its code
+ * and data in one context's memory, and the facts needed to launch its kernels.
+ *
+ * The loader knows formats and nothing of contexts: it reaches GPU memory through struct
+ * program_host. Images are untrusted. Calls return a gpu_status, with the cause in diag_set().
+ */
+#ifndef LIBGPU_LOADER_PROGRAM_H
+#define LIBGPU_LOADER_PROGRAM_H
+
+#include <gpu/gpu.h>
+
+#include "libgpu/backend/backend.h"
+#include "uapi/hopper_launch.h"
+
+enum program_memory {
+	PROGRAM_CODE, /* below HOPPER_LOW_LIMIT; the user never sees its address */
+	PROGRAM_DATA, /* variables, at addresses that the user may copy to and from */
+};
+
+struct program_host {
+	const struct backend_info *device;
+	/* Zeroed memory, aligned to at least 1 KiB, which the host frees with the program. */
+	gpu_status (*alloc)(struct program_host *host, enum program_memory kind, u64 size,
+			    u64 *address);
+	/* These three have finished when they return. */
+	gpu_status (*write)(struct program_host *host, u64 address, const void *from, u64 size);
+	gpu_status (*read)(struct program_host *host, void *to, u64 address, u64 size);
+	/* Execute the software GPU's compile method on the code object at @address. */
+	gpu_status (*compile)(struct program_host *host, u64 address);
+};
+
+struct program_param {
+	u32 offset, size;
+};
+
+struct program_kernel {
+	const char *name;
+	/* Why it cannot be launched, such as a call to a function that Heddle lacks; or NULL. */
+	const char *unsupported;
+	u64 address; /* for QMD_PROGRAM_ADDRESS */
+	u32 code_size;
+	u32 registers, barriers;
+	u32 shared_size; /* static bytes, without HOPPER_SHARED_RESERVED */
+	u32 local_size; /* stack bytes per thread, with those of all that it calls */
+	bool unbounded_stack; /* it recurses or calls by pointer, so local_size is only a floor */
+	u32 max_threads; /* from .maxntid, or 0 */
+	u32 required_block[3]; /* from .reqntid, or zeros */
+	u32 ptx_version; /* the virtual architecture that it was written for, such as 75 */
+	u32 params_size, param_count;
+	const struct program_param *params;
+	struct {
+		u64 address;
+		u32 size; /* 0 for a bank that it does not use, and for bank 0 */
+	} banks[HOPPER_BANKS];
+};
+
+struct program_variable {
+	const char *name;
+	u64 address, size;
+};
+
+/* Owns all that it points to, and does not refer to the image. */
+struct program;
+
+/* The size of an image that came with none, from its headers or its final NUL. */
+gpu_status program_image_size(const void *image, size_t *size);
+
+gpu_status program_load(struct program_host *host, const void *image, size_t size,
+			struct program **program);
+void program_free(struct program *program);
+
+/* NULL if there is none. */
+const struct program_kernel *program_find_kernel(const struct program *program, const char *name);
+const struct program_kernel *program_kernel_at(const struct program *program, u64 address);
+const struct program_variable *program_find_variable(const struct program *program,
+						     const char *name);
+
+#endif

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: MIT */
+/* Types and arithmetic that all of Heddle's user space shares. */
+#ifndef LIBGPU_UTIL_UTIL_H
+#define LIBGPU_UTIL_UTIL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
+
+typedef uint8_t u8;
+typedef uint16_t u16;
+typedef uint32_t u32;
+typedef uint64_t u64;
+typedef int32_t s32;
+typedef int64_t s64;
+
+#define KiB (UINT64_C(1) << 10)
+#define MiB (UINT64_C(1) << 20)
+#define GiB (UINT64_C(1) << 30)
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define __printf(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
+#define __unused __attribute__((unused))
+
+static inline u64 min_u64(u64 a, u64 b)
+{
+	return a < b ? a : b;
+}
+
+static inline u64 max_u64(u64 a, u64 b)
+{
+	return a > b ? a : b;
+}
+
+static inline u64 div_round_up(u64 value, u64 divisor)
+{
+	return (value + divisor - 1) / divisor;
+}
+
+/* Alignments are powers of two. */
+static inline u64 align_down(u64 value, u64 alignment)
+{
+	return value & -alignment;
+}
+
+static inline u64 align_up(u64 value, u64 alignment)
+{
+	return align_down(value + alignment - 1, alignment);
+}
+
+/* Whether @size bytes at @offset lie within @total, for any values at all. */
+static inline bool range_fits(u64 offset, u64 size, u64 total)
+{
+	return offset <= total && size <= total - offset;
+}
+
+static inline u64 now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+}
+
+static inline void cpu_relax(void)
+{
+	__builtin_ia32_pause();
+}
+
+/* Order earlier stores, write-combined ones too, before later ones, as a device sees them. */
+static inline void device_write_barrier(void)
+{
+	__asm__ volatile("sfence" ::: "memory");
+}
+
+#endif
