@@ -33,7 +33,8 @@ endif
 # Recipes begin with $(call step,LABEL) and go on with the command.
 step = $(Q)printf '  %-6s %s\n' '$(1)' '$@'; mkdir -p $(@D);
 # $(call link,FLAGS): link the objects and archives among the prerequisites.
-link = $(call step,LD) $(CC) $(CFLAGS) $(BASE_LDFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(1)
+link = $(call step,LD) $(CC) $(CFLAGS) $(BASE_LDFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(1) \
+	$(UTIL_LIBS)
 
 PACKAGES := gcc g++ pkg-config
 TEST_PACKAGES := clang-format clang-tidy shellcheck

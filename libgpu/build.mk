@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: MIT
 
-PACKAGES += libelf-dev libzstd-dev liblz4-dev
+PACKAGES += libelf-dev libzstd-dev liblz4-dev nettle-dev
 
 # The backends are an archive of their own because the firmware uses them without the core.
 UTIL := $(O)/obj/libutil.a
 BACKENDS := $(O)/obj/libbackend.a
 LOADER := $(O)/obj/libloader.a
 LIBGPU := $(O)/lib/libgpu.so
+# Static, since it is one function and each shared library adds to a program's start.
+UTIL_LIBS := -l:libnettle.a -Wl,--exclude-libs,libnettle.a
 BACKEND_LIBS :=
 LOADER_LIBS := -lelf -lzstd -llz4
 
