@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: MIT
+#include "libgpu/util/io.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
+
+static bool may_retry(int fd, short event)
+{
+	if (errno != EAGAIN)
+		return errno == EINTR;
+	poll(&(struct pollfd){ .fd = fd, .events = event }, 1, -1);
+	return true;
+}
+
+ssize_t read_some(int fd, void *data, size_t size)
+{
+	ssize_t done;
+
+	do {
+		done = read(fd, data, size);
+	} while (done < 0 && may_retry(fd, POLLIN));
+	return done;
+}
+
+bool read_all(int fd, void *data, size_t size)
+{
+	for (size_t at = 0; at < size;) {
+		ssize_t done = read_some(fd, (char *)data + at, size - at);
+
+		if (done <= 0)
+			return false;
+		at += done;
+	}
+	return true;
+}
+
+bool write_all(int fd, const void *data, size_t size)
+{
+	for (size_t at = 0; at < size;) {
+		ssize_t done = write(fd, (const char *)data + at, size - at);
+
+		if (done >= 0)
+			at += done;
+		else if (!may_retry(fd, POLLOUT))
+			return false;
+	}
+	return true;
+}

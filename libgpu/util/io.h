@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* Reads and writes that outlast signals and short counts, and wait on a non-blocking descriptor. */
+#ifndef LIBGPU_UTIL_IO_H
+#define LIBGPU_UTIL_IO_H
+
+#include <sys/types.h>
+
+#include "libgpu/util/util.h"
+
+ssize_t read_some(int fd, void *data, size_t size);
+/* False for an error, or for the end of the file. */
+bool read_all(int fd, void *data, size_t size);
+bool write_all(int fd, const void *data, size_t size);
+
+#endif
