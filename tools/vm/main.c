@@ -124,14 +124,14 @@ static void send_job(const struct vm *vm, unsigned int boot)
 		err(VM_FAILED, "the current folder");
 	wire_send_string(vm->port, WIRE_FOLDER, folder);
 	free(folder);
-	if (vm->module && *vm->module)
+	if (*vm->module)
 		wire_send_string(vm->port, WIRE_MODULE, vm->module);
 
 	/* The device named was the firmware's, and the host's folders cannot be written. */
 	unsetenv("HEDDLE_DEVICE");
 	unsetenv("TMPDIR");
 	setenv("XDG_CACHE_HOME", "/run/cache", 1);
-	setenv("HEDDLE_VM_MODULE", vm->module ?: "", 1);
+	setenv("HEDDLE_VM_MODULE", vm->module, 1);
 	setenv("HEDDLE_VM_BOOT", vm_format("%u", boot), 1);
 	for (char **variable = environ; *variable; variable++)
 		wire_send_string(vm->port, WIRE_VARIABLE, *variable);
@@ -216,7 +216,7 @@ static bool has_complaint(const char *console)
 
 int main(int argc, char **argv)
 {
-	static struct vm vm = {
+	struct vm vm = {
 		.kernel = "stable", .append = "", .devices = 1, .memory_mib = 2048, .cpus = 2
 	};
 	static char folder[PATH_MAX];
@@ -244,5 +244,5 @@ int main(int argc, char **argv)
 		fputs(console, stderr);
 	if (failure)
 		errx(VM_FAILED, "%s", failure);
-	return status;
+	exit(status);
 }
