@@ -27,7 +27,11 @@
 /* A channel's ring holds this many entries that the device has not finished reading. */
 #define BACKEND_RING_ENTRIES 1023
 
-/* Backends keep their own GPU addresses below this one, and their users stay at or above it. */
+/*
+ * Backends keep their own GPU addresses below the first of these, and the core stays at or above
+ * the second. Between them, the firmware binds memory of its own in a guest's address spaces.
+ */
+#define BACKEND_FIRMWARE_BASE (63 * GiB)
 #define BACKEND_RESERVED_LIMIT (64 * GiB)
 
 enum backend_code_format {
