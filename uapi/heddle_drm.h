@@ -48,7 +48,7 @@ struct drm_heddle_memory_info {
 /* Describe the device. */
 struct drm_heddle_query {
 	__u32 type;
-	__u32 size; /* in: the room at @pointer, which may be 0; out: the kernel's own size */
+	__u32 size; /* in: the room at @pointer, from 0 to a page; out: the kernel's own size */
 	__u64 pointer;
 };
 
@@ -61,7 +61,7 @@ enum drm_heddle_place {
 /*
  * Make an object in VRAM or system memory, filled with zeros. It lasts while a handle, a binding,
  * a mapping or a dma-buf refers to it. DRM's PRIME ioctls share it with other users of the same
- * device; importing any other dma-buf gives EOPNOTSUPP.
+ * device; importing any other dma-buf gives EINVAL.
  */
 struct drm_heddle_gem_create {
 	__u64 size; /* a multiple of the place's page */
@@ -126,7 +126,7 @@ struct drm_heddle_vm_unbind {
 	__u64 size;
 };
 
-#define DRM_HEDDLE_GROUP_EVENTFD (1u << 0)
+#define DRM_HEDDLE_GROUP_EVENTFD 0x1u
 
 /*
  * Make a group of channels: the unit of scheduling and of faults. ENOSPC if the guest has
@@ -144,7 +144,7 @@ struct drm_heddle_group_create {
 	 */
 	__s32 eventfd;
 	/*
-	 * Optional: a system object, and a multiple of 8 in it, where the kernel writes a struct
+	 * Optional: a system object, and a multiple of 32 in it, where the kernel writes a struct
 	 * heddle_fault if the group faults or the device is lost. Checking then takes only a load.
 	 */
 	__u32 fault_handle;

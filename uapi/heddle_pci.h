@@ -28,7 +28,7 @@
 #define HEDDLE_PCI_BAR 0
 
 enum heddle_pci_register {
-	HEDDLE_REG_MAGIC = 0x00, /* read; anything else means that the device is gone */
+	HEDDLE_REG_MAGIC = 0x00, /* read: HEDDLE_PCI_MAGIC */
 	HEDDLE_REG_VERSION = 0x04, /* read: major << 16 | minor */
 	HEDDLE_REG_STATE = 0x08, /* read the state, or write the one that is wanted */
 	HEDDLE_REG_DOORBELL = 0x0c, /* write anything: look at the mailbox and the rings */

@@ -55,7 +55,7 @@ struct heddle_fault {
 	__u64 program; /* QMD_PROGRAM_ADDRESS of the kernel at fault, or 0 if unknown */
 };
 
-#define HEDDLE_GPU_ECC (1u << 0)
+#define HEDDLE_GPU_ECC 0x1u
 
 /* Strings end in a zero byte. */
 struct heddle_gpu_info {

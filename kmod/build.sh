@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# Usage: build.sh KERNEL BUILD [KBUILD-ARGUMENT...]
+# Build BUILD/lib/heddle/modules/RELEASE/heddle.ko, with every warning of W=1 an error. KERNEL is
+# stable, newest, or a folder that holds lib/modules/RELEASE/build, such as / in a guest.
+set -euo pipefail
+
+source=$(realpath "$(dirname "$0")/..")
+kernel=$1 build=$(realpath -m "$2")
+shift 2
+
+# Debian's newest kernel needs trixie's compiler, and that and the kernel's build tools need trixie's
+# C library. Each gives way to a script that starts it with an unpacked copy, so there is no chroot.
+use_trixie_compiler() {
+	local root program
+
+	root=$("$source/tools/vm/debian.sh" --closure trixie compiler gcc-14-x86-64-linux-gnu \
+		libelf1t64 libdw1t64 libssl3t64 libxxhash0)
+	export PATH=$root/usr/bin:$PATH TRIXIE=$root/usr/lib/x86_64-linux-gnu
+	while read -r -d '' program; do
+		cmp -s -n 4 "$program" <(printf '\177ELF') || continue
+		mv "$program" "$program.real"
+		install /dev/stdin "$program" <<-'END'
+			#!/bin/sh
+			exec "$TRIXIE/ld-linux-x86-64.so.2" --library-path "$TRIXIE" --argv0 "$0" \
+				"$(realpath "$0").real" "$@"
+		END
+	done < <(find "$root"/usr/{bin/x86_64-linux-gnu-*,libexec} "$kernel"/usr/lib/linux-kbuild-* \
+		-type f -executable ! -name '*.so*' ! -name '*.real' -print0)
+}
+
+[ -d "$kernel" ] || kernel=$("$source/tools/vm/kernel.sh" "$kernel")
+kernel=$(realpath "$kernel")
+if [ "$kernel" = "$("$source/tools/vm/debian.sh" --find trixie-backports kernel)" ]; then
+	use_trixie_compiler
+fi
+
+for headers in "$kernel"/lib/modules/*/build; do
+	if [ ! -d "$headers" ]; then
+		echo "heddle: $kernel has no lib/modules/RELEASE/build" >&2
+		exit 1
+	fi
+	release=$(basename "$(dirname "$headers")")
+
+	# Linux 6.12 leaves objects beside their sources, so each kernel gets a tree of links.
+	tree=$build/kmod/$release
+	mkdir -p "$tree"
+	find "$tree" -xtype l -delete
+	cp -rsf "$source"/{Kbuild,kmod,uapi} "$tree"
+	printf '  %-6s %s\n' KBUILD "heddle.ko for Linux $release"
+	# The module gets no BTF, so it needs no pahole.
+	env -u O -u CFLAGS -u MAKEFLAGS make -s -j"${JOBS:-$(nproc)}" -C "$headers" M="$tree" \
+		KBUILD_OUTPUT="$(realpath "$headers")" W=1e CONFIG_DEBUG_INFO_BTF_MODULES= \
+		PAHOLE_VERSION="\$(CONFIG_PAHOLE_VERSION)" "$@" modules
+	mkdir -p "$build/lib/heddle/modules/$release"
+	strip --strip-debug -o "$build/lib/heddle/modules/$release/heddle.ko" "$tree/heddle.ko"
+done
