@@ -4,9 +4,11 @@
 #include "libgpu/backend/backend.h"
 #include "libgpu/util/diag.h"
 
+extern const struct backend drm_backend;
+
 /* Best first. */
 static const struct backend *const backends[] = {
-	NULL,
+	&drm_backend,
 };
 
 const struct backend *backend_choose(const char *name)

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: MIT
+/* GEM objects, and the address spaces that they are bound in. */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <xf86drm.h>
+
+#include "libgpu/backend/drm/drm.h"
+#include "libgpu/util/diag.h"
+
+/* Takes @handle, also when it fails. */
+static int wrap(struct backend_device *device, enum backend_place place, u64 size, u32 handle,
+		struct backend_memory **wrapped)
+{
+	struct drm_memory *memory = malloc(sizeof(*memory));
+
+	if (!memory) {
+		drmCloseBufferHandle(drm_device_of(device)->fd, handle);
+		return diag(-ENOMEM, "out of memory");
+	}
+	*memory = (struct drm_memory){ .base = { device, place, size }, .handle = handle };
+	*wrapped = &memory->base;
+	return 0;
+}
+
+int drm_memory_alloc(struct backend_device *device, enum backend_place place, u64 size, void *cpu,
+		     struct backend_memory **memory)
+{
+	struct drm_heddle_gem_create create = {
+		.size = size,
+		.place = place == BACKEND_VRAM ? DRM_HEDDLE_PLACE_VRAM : DRM_HEDDLE_PLACE_SYSTEM,
+	};
+	int fd = drm_device_of(device)->fd, error = DRM_CALL(device, GEM_CREATE, &create);
+
+	if (error)
+		return error;
+	if (cpu && (mmap(cpu, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd,
+			 create.mmap_offset) == MAP_FAILED ||
+		    madvise(cpu, size, MADV_DONTFORK))) {
+		error = diag(-errno, "cannot map host memory: %m");
+		drmCloseBufferHandle(fd, create.handle);
+		return error;
+	}
+	return wrap(device, place, size, create.handle, memory);
+}
+
+int drm_memory_pin(struct backend_device *device, void *pages, u64 size,
+		   struct backend_memory **memory)
+{
+	struct drm_heddle_gem_pin pin = { .pointer = (uintptr_t)pages, .size = size };
+
+	return DRM_CALL(device, GEM_PIN, &pin) ?:
+						 wrap(device, BACKEND_HOST, size, pin.handle, memory);
+}
+
+/* The pin holds the file's pages, so the mapping is needed only to name them. */
+int drm_memory_import(struct backend_device *device, int fd, u64 offset, u64 size,
+		      struct backend_memory **memory)
+{
+	void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
+	int error;
+
+	if (pages == MAP_FAILED)
+		return diag(-errno, "cannot map the memory to import: %m");
+	madvise(pages, size, MADV_DONTFORK);
+	error = drm_memory_pin(device, pages, size, memory);
+	munmap(pages, size);
+	return error;
+}
+
+int drm_memory_map(struct backend_memory *memory __unused, u64 offset __unused, u64 size __unused,
+		   void *cpu __unused)
+{
+	return diag(-EOPNOTSUPP, "a guest cannot map VRAM");
+}
+
+void drm_memory_free(struct backend_memory *memory)
+{
+	drmCloseBufferHandle(drm_device_of(memory->device)->fd, drm_memory_of(memory)->handle);
+	free(drm_memory_of(memory));
+}
+
+int drm_space_create(struct backend_device *device, struct backend_space **created)
+{
+	struct drm_space *space = malloc(sizeof(*space));
+	struct drm_heddle_vm_create create = { 0 };
+	int error = space ? DRM_CALL(device, VM_CREATE, &create) : diag(-ENOMEM, "out of memory");
+
+	if (error) {
+		free(space);
+		return error;
+	}
+	*space = (struct drm_space){ .base.device = device, .vm = create.vm };
+	*created = &space->base;
+	return 0;
+}
+
+void drm_space_destroy(struct backend_space *space)
+{
+	struct drm_heddle_vm_destroy destroy = { .vm = drm_space_of(space)->vm };
+
+	DRM_CALL(space->device, VM_DESTROY, &destroy);
+	free(drm_space_of(space));
+}
+
+int drm_bind(struct backend_space *space, u64 address, struct backend_memory *memory, u64 offset,
+	     u64 size)
+{
+	struct drm_heddle_vm_bind bind = { .vm = drm_space_of(space)->vm,
+					   .handle = drm_memory_of(memory)->handle,
+					   .address = address,
+					   .offset = offset,
+					   .size = size };
+
+	return DRM_CALL(space->device, VM_BIND, &bind);
+}
+
+int drm_unbind(struct backend_space *space, u64 address, struct backend_memory *memory __unused,
+	       u64 size)
+{
+	struct drm_heddle_vm_unbind unbind = { .vm = drm_space_of(space)->vm,
+					       .address = address,
+					       .size = size };
+
+	return DRM_CALL(space->device, VM_UNBIND, &unbind);
+}
