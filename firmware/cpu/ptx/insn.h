@@ -57,6 +57,7 @@ struct ptx_atom {
 	bool written;
 	u32 index;
 	u64 bits;
+	const char *selector; /* "b0" in a video instruction's %r1.b0, or NULL */
 };
 
 enum ptx_form {

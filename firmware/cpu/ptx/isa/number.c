@@ -1,0 +1,285 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Compiled code runs with the CPU's default rounding, to nearest. For a conversion, other modes
+ * come from that result: compare it with the exact value, and step to its neighbour if it went
+ * the wrong way. For arithmetic, AVX-512 takes a mode in the instruction, and AVX2 has to change
+ * the control register around it.
+ */
+#include "firmware/cpu/ptx/isa/number.h"
+
+#include <float.h>
+#include <stdio.h>
+
+static const struct {
+	double least_normal, greatest;
+	u32 fraction_bits;
+} formats[PTX_TYPE_COUNT] = {
+	[PTX_E4M3] = { 0x1p-6, 448, 3 },	   [PTX_E5M2] = { 0x1p-14, 57344, 2 },
+	[PTX_F16] = { 0x1p-14, 65504, 10 },	   [PTX_BF16] = { FLT_MIN, 0x1.fep127, 7 },
+	[PTX_TF32] = { FLT_MIN, 0x1.ffcp127, 10 }, [PTX_F32] = { FLT_MIN, FLT_MAX, 23 },
+	[PTX_F64] = { DBL_MIN, DBL_MAX, 52 },
+};
+
+enum ptx_type number_format(enum ptx_type type)
+{
+	static const u8 halves[PTX_TYPE_COUNT] = { [PTX_F16X2] = PTX_F16,
+						   [PTX_BF16X2] = PTX_BF16,
+						   [PTX_E4M3X2] = PTX_E4M3,
+						   [PTX_E5M2X2] = PTX_E5M2 };
+
+	return halves[type] ?: type;
+}
+
+double number_least_normal(enum ptx_type format)
+{
+	return formats[format].least_normal;
+}
+
+double number_greatest(enum ptx_type format)
+{
+	return formats[format].greatest;
+}
+
+static u64 sign_bit(ir_value a)
+{
+	return UINT64_C(1) << (ir_width(a) - 1);
+}
+
+/* Both 8-bit formats are the top of an f16: e5m2 as it is, and e4m3 scaled by 2^-8. */
+static ir_value widen_byte(struct ptx_lower *l, ir_value bits, enum ptx_type format)
+{
+	ir_value half = ir_shl_k(l, ir_resize(l, bits, 16, false), 8), number;
+
+	if (format == PTX_E5M2)
+		return number_widen(l, half, PTX_F16);
+	number = number_widen(l, ir_and_k(l, ir_ashr_k(l, half, 1), 0xbfff), PTX_F16);
+	return ir_select(l, ir_icmp_k(l, EQ, ir_and_k(l, bits, 0x7f), 0x7f),
+			 ir_real(number, __builtin_nan("")), ir_fmul_k(l, number, 0x1p8));
+}
+
+ir_value number_widen(struct ptx_lower *l, ir_value value, enum ptx_type format)
+{
+	switch (format) {
+	case PTX_E4M3:
+	case PTX_E5M2:
+		return widen_byte(l, value, format);
+	case PTX_F16:
+		return ir_fresize(l, ir_float(l, value), 32);
+	case PTX_BF16:
+		return ir_float(l, ir_shl_k(l, ir_resize(l, value, 32, false), 16));
+	default:
+		return ir_float(l, value);
+	}
+}
+
+ir_value number_get(struct ptx_lower *l, u32 operand, enum ptx_type type, bool ftz)
+{
+	ir_value number = number_widen(l, isa_get(l, operand, type), number_format(type));
+
+	return ftz ? number_flush(l, number, number_format(type)) : number;
+}
+
+/* Correct the bits of a nearest result, whose magnitude is @larger or @smaller than the exact. */
+static ir_value step(struct ptx_lower *l, ir_value bits, ir_value larger, ir_value smaller,
+		     enum rounding mode)
+{
+	u32 width = ir_width(bits);
+	ir_value inward = ir_sub(l, bits, ir_resize(l, larger, width, false)), outward, negative;
+
+	if (mode == ROUND_ZERO)
+		return inward;
+	if (mode == ROUND_ODD)
+		return ir_or(l, inward, ir_resize(l, ir_or(l, larger, smaller), width, false));
+	outward = ir_add(l, bits, ir_resize(l, smaller, width, false));
+	negative = ir_icmp_k(l, SLT, bits, 0);
+	return mode == ROUND_DOWN ? ir_select(l, negative, outward, inward) :
+				    ir_select(l, negative, inward, outward);
+}
+
+ir_value number_sum(struct ptx_lower *l, ir_value a, ir_value b, enum rounding mode)
+{
+	/* Knuth's TwoSum. If the sum is not finite, the error is a NaN and causes no step. */
+	ir_value sum = ir_fadd(l, a, b), b_part = ir_fsub(l, sum, a), bits = ir_bits(l, sum);
+	ir_value error = ir_fsub(l, a, ir_fsub(l, sum, b_part));
+
+	if (mode == ROUND_NEAREST)
+		return sum;
+	error = ir_fadd(l, error, ir_fsub(l, b, b_part));
+	error = ir_float(l, ir_xor(l, ir_bits(l, error), ir_and_k(l, bits, sign_bit(bits))));
+	return ir_float(
+		l, step(l, bits, ir_fcmp_k(l, OLT, error, 0), ir_fcmp_k(l, OGT, error, 0), mode));
+}
+
+/* Round a float to nearest by its bits. The lowest @dropped of the result are left over. */
+static ir_value round_bits(struct ptx_lower *l, ir_value a, u32 dropped)
+{
+	ir_value bits = ir_bits(l, a), odd = ir_field(l, bits, dropped, 1, false);
+
+	return ir_add(l, ir_add_k(l, bits, (1 << (dropped - 1)) - 1), odd);
+}
+
+/* Adding a large power of two rounds to its last place, and so handles subnormal results too. */
+static ir_value nearest_byte(struct ptx_lower *l, ir_value a, enum ptx_type format)
+{
+	ir_value size = ir_fabs(l, a), sign = ir_and_k(l, ir_lshr_k(l, ir_bits(l, a), 24), 0x80);
+	ir_value power = ir_fmax(l, size, ir_real(a, formats[format].least_normal)), half;
+
+	power = ir_float(l, ir_and_k(l, ir_bits(l, power), 0x7f800000));
+	power = ir_fmul_k(l, power, 1 << (23 - formats[format].fraction_bits));
+	size = ir_fsub(l, ir_fadd(l, size, power), power);
+	if (format == PTX_E4M3)
+		size = ir_fmul_k(l, size, 0x1p-8);
+	half = ir_lshr_k(l, ir_bits(l, ir_fresize(l, size, 16)),
+			 10 - formats[format].fraction_bits);
+	return ir_or(l, ir_resize(l, half, 8, false), ir_resize(l, sign, 8, false));
+}
+
+static ir_value nearest(struct ptx_lower *l, ir_value a, enum ptx_type format)
+{
+	switch (format) {
+	case PTX_E4M3:
+	case PTX_E5M2:
+		return nearest_byte(l, a, format);
+	case PTX_BF16:
+		return ir_resize(l, ir_lshr_k(l, round_bits(l, a, 16), 16), 16, false);
+	default:
+		return ir_bits(l, ir_fresize(l, a, type_bits(format)));
+	}
+}
+
+static ir_value narrow_tf32(struct ptx_lower *l, ir_value a, enum rounding mode)
+{
+	ir_value bits = mode == ROUND_NEAREST ? round_bits(l, a, 13) : ir_bits(l, a);
+
+	bits = ir_select(l, ir_is_nan(l, a), ir_int(bits, INT32_MAX), bits);
+	return ir_and_k(l, bits, -(1 << 13));
+}
+
+ir_value number_narrow(struct ptx_lower *l, ir_value a, enum ptx_type format, enum rounding mode)
+{
+	bool is_double = ir_width(a) == 64;
+	ir_value bits, nan;
+
+	if (format == PTX_TF32)
+		return narrow_tf32(l, a, mode);
+	if (type_bits(format) == ir_width(a))
+		return ir_bits(l, a);
+	if (is_double && format != PTX_F32)
+		a = ir_float(l, number_narrow(l, a, PTX_F32, ROUND_ODD));
+	bits = nearest(l, a, format);
+	if (mode != ROUND_NEAREST) {
+		ir_value result = ir_fresize(l, number_widen(l, bits, format), ir_width(a));
+		ir_value got = ir_fabs(l, result), exact = ir_fabs(l, a);
+
+		bits = step(l, bits, ir_fcmp(l, OGT, got, exact), ir_fcmp(l, OLT, got, exact),
+			    mode);
+	}
+
+	/* A double's NaN keeps the top of its payload, as it does on x86. */
+	if (is_double && format != PTX_BF16)
+		return bits;
+	nan = is_double ? ir_resize(l, ir_lshr_k(l, ir_bits(l, a), 16), 16, false) :
+			  ir_int(bits, sign_bit(bits) - 1);
+	return ir_select(l, ir_is_nan(l, a), nan, bits);
+}
+
+static const struct {
+	u32 count;
+	LLVMOpcode opcode;
+	const char *generic, *intrinsic, *mnemonic, *operands, *constraints;
+} operations[] = {
+	[ISA_ADD] = { 2, LLVMFAdd, NULL, "add", "vadd", "$2, $1, $0", "=x,x,x,r" },
+	[ISA_SUB] = { 2, LLVMFSub, NULL, "sub", "vsub", "$2, $1, $0", "=x,x,x,r" },
+	[ISA_MUL] = { 2, LLVMFMul, NULL, "mul", "vmul", "$2, $1, $0", "=x,x,x,r" },
+	[ISA_DIV] = { 2, LLVMFDiv, NULL, "div", "vdiv", "$2, $1, $0", "=x,x,x,r" },
+	[ISA_MAD] = { 3, 0, "llvm.fma", "vfmadd", "vfmadd213", "$3, $2, $0", "=x,0,x,x,r" },
+	[ISA_SQRT] = { 1, 0, "llvm.sqrt", "sqrt", "vsqrt", "$1, $0", "=x,x,r" },
+};
+
+static const u8 x86_roundings[] = { [ROUND_DOWN] = 1, [ROUND_UP] = 2, [ROUND_ZERO] = 3 };
+
+/* A table of the control register's value for each rounding. Flags stay set: clearing is slow. */
+static ir_value control_words(struct ptx_lower *l)
+{
+	static const char name[] = "isa.control_words";
+	ir_value table = LLVMGetNamedGlobal(l->module, name), words[4], contents;
+
+	if (table)
+		return table;
+	for (u32 i = 0; i < ARRAY_SIZE(words); i++)
+		words[i] = ir_immediate(l, 32, 0x1fbf | i << 13);
+	contents = LLVMConstArray2(LLVMTypeOf(words[0]), words, ARRAY_SIZE(words));
+	table = LLVMAddGlobal(l->module, LLVMTypeOf(contents), name);
+	LLVMSetInitializer(table, contents);
+	LLVMSetGlobalConstant(table, true);
+	LLVMSetLinkage(table, LLVMPrivateLinkage);
+	return table;
+}
+
+static ir_value compute_directed(struct ptx_lower *l, enum isa_operation operation,
+				 const ir_value *operands, enum rounding mode)
+{
+	const char *suffix = ir_width(operands[0]) == 32 ? "ps" : "pd";
+	u32 count = operations[operation].count, no_exceptions = 8;
+	struct ir_native function = { .vectors = count };
+	ir_value args[4];
+	char text[96];
+
+	for (u32 i = 0; i < count; i++)
+		args[i] = operands[i];
+	if (l->avx512) {
+		snprintf(text, sizeof(text), "llvm.x86.avx512.%s.%s.512",
+			 operations[operation].intrinsic, suffix);
+		function.intrinsic = text;
+		args[count] = ir_immediate(l, 32, x86_roundings[mode] | no_exceptions);
+	} else {
+		snprintf(text, sizeof(text), "vldmxcsr %d($%u); %s%s %s; vldmxcsr ($%u)",
+			 4 * x86_roundings[mode], count + 1, operations[operation].mnemonic, suffix,
+			 operations[operation].operands, count + 1);
+		function.assembly = text;
+		function.constraints = operations[operation].constraints;
+		args[count] = control_words(l);
+	}
+	return ir_native(l, &function, args, count + 1);
+}
+
+ir_value number_compute(struct ptx_lower *l, enum isa_operation operation, ir_value *operands,
+			enum rounding mode)
+{
+	if (mode != ROUND_NEAREST)
+		return compute_directed(l, operation, operands, mode);
+	if (operations[operation].generic)
+		return ir_intrinsic(l, operations[operation].generic, operands,
+				    operations[operation].count);
+	return LLVMBuildBinOp(l->builder, operations[operation].opcode, operands[0], operands[1],
+			      "");
+}
+
+static ir_value zero_where(struct ptx_lower *l, ir_value test, ir_value a)
+{
+	ir_value bits = ir_bits(l, a);
+
+	return ir_float(l, ir_select(l, test, ir_and_k(l, bits, sign_bit(a)), bits));
+}
+
+ir_value number_flush_below(struct ptx_lower *l, ir_value a, ir_value gauge, double limit)
+{
+	return zero_where(l, ir_fcmp_k(l, OLT, ir_fabs(l, gauge), limit), a);
+}
+
+ir_value number_flush(struct ptx_lower *l, ir_value a, enum ptx_type format)
+{
+	if (formats[format].least_normal != FLT_MIN)
+		return number_flush_below(l, a, a, formats[format].least_normal);
+	return zero_where(l, ir_icmp_k(l, EQ, ir_and_k(l, ir_bits(l, a), 0x7f800000), 0), a);
+}
+
+ir_value number_saturate(struct ptx_lower *l, ir_value a)
+{
+	return ir_fmin(l, ir_fmax(l, a, ir_real(a, 0)), ir_real(a, 1));
+}
+
+ir_value number_relu(struct ptx_lower *l, ir_value a)
+{
+	return ir_select(l, ir_fcmp_k(l, UGT, a, 0), a, ir_real(a, 0));
+}
