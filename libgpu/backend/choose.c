@@ -5,10 +5,12 @@
 #include "libgpu/util/diag.h"
 
 extern const struct backend drm_backend;
+extern const struct backend cpu_backend;
 
 /* Best first. */
 static const struct backend *const backends[] = {
 	&drm_backend,
+	&cpu_backend,
 };
 
 const struct backend *backend_choose(const char *name)
