@@ -53,11 +53,11 @@ enum ptx_atom_kind {
 struct ptx_atom {
 	u8 kind;
 	u8 type; /* a register's, as declared */
-	bool negate; /* !p */
+	bool negate; /* !p, or -r in a video instruction */
 	bool written;
 	u32 index;
 	u64 bits;
-	const char *selector; /* "b0" in a video instruction's %r1.b0, or NULL */
+	const char *selector; /* "b0" for the %r1.b0 of a video instruction, or NULL */
 };
 
 enum ptx_form {
@@ -89,6 +89,7 @@ struct ptx_insn {
 	const struct ptx_operand *operands;
 	struct ptx_atom *atoms;
 	u32 line;
+	u32 flags; /* the op's, and those that checking it added */
 	u8 types[PTX_MAX_TYPES]; /* PTX_NO_TYPE beyond the last */
 	u8 type_count, modifier_count, operand_count, atom_count;
 };

@@ -26,6 +26,7 @@ struct ptx_lower {
 	LLVMBuilderRef builder;
 	const struct ptx_insn *insn;
 	u32 lanes;
+	u32 flags; /* the op's. A function may add the NaN flags for the forms that have them. */
 	bool avx512; /* F, VL, BW and DQ; otherwise AVX2, FMA and F16C */
 
 	/* The rest belongs to the calls below. */

@@ -14,13 +14,6 @@ struct conversion {
 	bool ftz, sat;
 };
 
-static ir_value canonical_nan(struct ptx_lower *l, ir_value a)
-{
-	ir_value bits = ir_bits(l, a);
-
-	return ir_float(l, ir_select(l, ir_is_nan(l, a), ir_int(bits, INT32_MAX), bits));
-}
-
 static ir_value round_to_integer(struct ptx_lower *l, ir_value a, enum rounding mode)
 {
 	static const char *const names[] = { "llvm.roundeven", "llvm.trunc", "llvm.floor",
@@ -52,6 +45,7 @@ static void int_from_float(struct ptx_lower *l, const struct conversion *c)
 	/* A subnormal number is 0 in the other two modes anyway. */
 	ir_value a = number_get(l, 1, c->from, c->ftz && mode >= ROUND_DOWN), result;
 
+	l->flags |= PTX_OP_ANY_NAN;
 	if (mode != ROUND_ZERO)
 		a = round_to_integer(l, a, mode);
 	result = ir_float_to_int(l, ir_fmax(l, a, ir_real(a, is_signed ? -limit : 0)), width,
@@ -105,13 +99,12 @@ static void tf32_away(struct ptx_lower *l)
 	ptx_set(l, PTX_TF32, bits);
 }
 
-static ir_value get_source(struct ptx_lower *l, const struct conversion *c, u32 operand)
+/* Whether the card copies or converts a NaN's payload, where it could have made its own NaN. */
+static bool keeps_payload(const struct conversion *c, bool whole)
 {
-	ir_value a = number_get(l, operand, c->from, false);
-
-	if (c->ftz && (c->from == PTX_F32 || c->from == PTX_BF16))
-		a = canonical_nan(l, number_flush(l, a, PTX_F32));
-	return a;
+	if (c->from == PTX_F64 || c->to == PTX_F64)
+		return !c->ftz || c->from == PTX_F64;
+	return c->to == PTX_F32 && c->from != PTX_F16 && !whole && !c->ftz && !c->sat;
 }
 
 /* The modifiers that only the formats of machine learning have. */
@@ -141,6 +134,7 @@ static void to_packed_or_limited(struct ptx_lower *l, const struct conversion *c
 		ptx_reject(l);
 		return;
 	}
+	l->flags |= PTX_OP_ANY_NAN;
 	/* Of two floats, the first makes the upper half. */
 	for (u32 i = 0; i < count; i++) {
 		ir_value a = limit(l, number_get(l, 1 + i, c->from, false), c->to, relu, finite);
@@ -160,7 +154,8 @@ static void float_from_float(struct ptx_lower *l, const struct conversion *c)
 			     ptx_pick(l, ROUNDINGS) :
 			     -1;
 	enum rounding mode = picked < 0 ? ROUND_NEAREST : picked;
-	ir_value a = get_source(l, c, 1), result;
+	bool flushes = c->ftz && (c->from == PTX_F32 || c->from == PTX_BF16);
+	ir_value a = number_get(l, 1, c->from, flushes), result;
 
 	if (picked < 0 && type_bits(c->to) < type_bits(c->from))
 		ptx_reject(l);
@@ -168,8 +163,11 @@ static void float_from_float(struct ptx_lower *l, const struct conversion *c)
 		a = round_to_integer(l, a, whole);
 	if (c->sat)
 		a = number_saturate(l, a);
-	else if (c->to == PTX_F32 && (whole >= 0 || c->from == PTX_F16))
-		a = canonical_nan(l, a);
+	if (!keeps_payload(c, whole >= 0))
+		l->flags |= PTX_OP_ANY_NAN | PTX_OP_LOOSE_NAN;
+	if (c->to == PTX_F64 && flushes)
+		a = ir_select(l, ir_is_nan(l, a), ir_float(l, ptx_constant(l, PTX_B32, INT32_MAX)),
+			      a);
 	if (c->to == PTX_F64)
 		a = ir_fresize(l, a, 64);
 	result = number_narrow(l, a, c->to, mode);
