@@ -4,11 +4,13 @@
 #include "libgpu/backend/backend.h"
 #include "libgpu/util/diag.h"
 
+extern const struct backend nvidia_backend;
 extern const struct backend drm_backend;
 extern const struct backend cpu_backend;
 
 /* Best first. */
 static const struct backend *const backends[] = {
+	&nvidia_backend,
 	&drm_backend,
 	&cpu_backend,
 };
