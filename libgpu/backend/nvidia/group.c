@@ -9,7 +9,7 @@
 #include "libgpu/util/diag.h"
 
 /* Clear of RM's own buffers, and of any 32-bit index from a null pointer. */
-#define RINGS_START (BACKEND_RESERVED_LIMIT - 8 * GiB)
+#define RINGS_START (BACKEND_FIRMWARE_BASE - 8 * GiB)
 
 /* Give the group the lowest page for its rings that no other group has. */
 static void join_device(struct nv_device *device, struct nv_group *group)

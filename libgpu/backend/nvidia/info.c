@@ -88,37 +88,27 @@ static u32 read_memory_clock(struct rm *rm)
 	return khz;
 }
 
-/* The first engine of @set that RM recommends for a job, or else its first. */
-static unsigned int pick_copy_engine(const struct rm_copy_engines *engines, u64 set, u8 job)
+/* The first two asynchronous engines are the ones that sit next to PCIe. */
+static int read_engines(struct nv_device *device)
 {
-	for (unsigned int i = 0; i < RM_ENGINE_COPY_RUN; i++)
-		if (set >> i & 1 && engines->caps[i][0] & job)
-			return i;
-	return __builtin_ctzll(set);
-}
-
-static int read_copy_engines(struct nv_device *device)
-{
-	struct rm_copy_engines engines = {};
-	int err = ask(&device->rm, RM_GET_COPY_ENGINES, &engines, sizeof(engines));
-	unsigned int in, out;
-	u64 async = 0;
+	u32 first = RM_ENGINE_COPY0 + device->generation->first_async_copy, count = 0;
+	struct rm_engines list = {};
+	int err = ask(&device->rm, RM_GET_ENGINES, &list, sizeof(list));
 
 	if (err)
 		return err;
-	for (unsigned int i = 0; i < RM_ENGINE_COPY_RUN; i++)
-		if (engines.present >> i & 1 && !(engines.caps[i][0] & RM_COPY_OF_GR))
-			async |= UINT64_C(1) << i;
-	if (!async)
-		return diag(-EOPNOTSUPP, "the GPU has no asynchronous copy engine");
-	in = pick_copy_engine(&engines, async, RM_COPY_READS_HOST);
-	out = pick_copy_engine(&engines, async & ~(UINT64_C(1) << in) ?: async,
-			       RM_COPY_WRITES_HOST);
 	device->engines[BACKEND_COMPUTE] = RM_ENGINE_GR;
-	device->engines[BACKEND_COPY_IN] = RM_ENGINE_COPY0 + in;
-	device->engines[BACKEND_COPY_OUT] = RM_ENGINE_COPY0 + out;
-	device->base.info.copy_engines = __builtin_popcountll(async);
-	return 0;
+	for (u32 i = 0; i < list.count; i++) {
+		if (list.engines[i] < first || list.engines[i] > RM_ENGINE_COPY9)
+			continue;
+		if (count < 1)
+			device->engines[BACKEND_COPY_IN] = list.engines[i];
+		if (count < 2)
+			device->engines[BACKEND_COPY_OUT] = list.engines[i];
+		count++;
+	}
+	device->base.info.copy_engines = count;
+	return count ? 0 : diag(-EOPNOTSUPP, "the GPU has no asynchronous copy engine");
 }
 
 int nv_info_read(struct nv_device *device, const struct rm_card *card)
@@ -137,7 +127,7 @@ int nv_info_read(struct nv_device *device, const struct rm_card *card)
 	err = read_identity(device);
 	err = err ?: read_processors(device);
 	err = err ?: read_memory(device);
-	err = err ?: read_copy_engines(device);
+	err = err ?: read_engines(device);
 	if (err)
 		return err;
 	info->clock_khz = nv_generation_clock_khz(device->generation, card->device_id);

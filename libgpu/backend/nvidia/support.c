@@ -31,6 +31,7 @@ static const struct nv_generation generations[] = {
 		.compute_class = HOPPER_COMPUTE_CLASS,
 		.copy_class = HOPPER_COPY_CLASS,
 		.doorbell_class = 0xc661,
+		.first_async_copy = 2,
 		.doorbell_size = 0x10000,
 		.doorbell_offset = 0x90,
 		.userd_put_offset = 0x8c,

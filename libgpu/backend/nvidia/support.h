@@ -19,6 +19,7 @@ struct nv_generation {
 	/* The rest is zero for a generation that is known only by name. */
 	u32 sm_version, sms_per_tpc;
 	u32 channel_class, compute_class, copy_class, doorbell_class;
+	u32 first_async_copy; /* the copy engines before it serve compute channels */
 	u32 doorbell_size, doorbell_offset;
 	u32 userd_put_offset;
 	/* The open interface has no question for the top SM clock. The last row has ID 0. */
