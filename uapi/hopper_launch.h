@@ -14,6 +14,7 @@
 #define HOPPER_QMD_WORDS 96
 #define HOPPER_QMD_ALIGN 256
 #define HOPPER_BANKS 8
+#define HOPPER_USER_BANK 3 /* __constant__ variables */
 #define HOPPER_BANK_ALIGN 64
 
 /* FIELD(name, high, low), ARRAY(name, high, low, stride) and VALUE(name, value). */
@@ -109,11 +110,17 @@ struct hopper_bank0 {
 	__u32 stack_pointer;
 	__u32 dynamic_shared;
 	__u64 grid_id;
-	__u8 unused0[0x10c - 0x38];
+	__u8 unused0[0xd0 - 0x38];
+	__u64 constants_address; /* of HOPPER_USER_BANK */
+	__u8 unused1[0x10c - 0xd8];
 	__u32 sm_id_limit;
-	__u8 unused1[0x198 - 0x110];
+	__u32 unused2;
+	__u32 reserved_shared;
+	__u8 unused3[0x188 - 0x118];
+	__u32 cluster_blocks;
+	__u8 unused4[0x198 - 0x18c];
 	__u64 params_address;
-	__u8 unused2[0x208 - 0x1a0];
+	__u8 unused5[0x208 - 0x1a0];
 	__u64 memory_descriptor;
 };
 

@@ -2,7 +2,10 @@
 #include "libgpu/util/io.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool may_retry(int fd, short event)
@@ -46,4 +49,27 @@ bool write_all(int fd, const void *data, size_t size)
 			return false;
 	}
 	return true;
+}
+
+void *read_file(const char *path, size_t *size)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), error;
+	struct stat status;
+	void *data = NULL;
+
+	if (fd < 0)
+		return NULL;
+	if (!fstat(fd, &status)) {
+		errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
+		*size = status.st_size;
+		data = S_ISREG(status.st_mode) ? malloc(*size + 1) : NULL;
+	}
+	if (data && !read_all(fd, data, *size)) {
+		free(data);
+		data = NULL;
+	}
+	error = errno;
+	close(fd);
+	errno = error;
+	return data;
 }

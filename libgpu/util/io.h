@@ -12,4 +12,7 @@ ssize_t read_some(int fd, void *data, size_t size);
 bool read_all(int fd, void *data, size_t size);
 bool write_all(int fd, const void *data, size_t size);
 
+/* All of a regular file, for free(). NULL, with errno set, on failure. */
+void *read_file(const char *path, size_t *size);
+
 #endif

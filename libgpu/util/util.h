@@ -64,6 +64,11 @@ static inline u64 now_ns(void)
 	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
 }
 
+static inline struct timespec to_timespec(u64 nanoseconds)
+{
+	return (struct timespec){ nanoseconds / 1000000000, nanoseconds % 1000000000 };
+}
+
 static inline void cpu_relax(void)
 {
 	__builtin_ia32_pause();

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: MIT
+#include "libgpu/core/buffer.h"
+
+#include <stdlib.h>
+
+#include "libgpu/core/address.h"
+#include "libgpu/core/context.h"
+
+enum {
+	USES_BEFORE_MAPPING = 4,
+	PAGE_MAPPED = 255,
+	/* The aperture through which the CPU sees VRAM may be as small as 256 MiB. */
+	MAX_WINDOWS = 64,
+};
+
+static bool is_low(enum buffer_kind kind)
+{
+	return kind == BUFFER_LOW_DEVICE || kind == BUFFER_LOW_HOST;
+}
+
+static void release(gpu_context *context, struct buffer *buffer)
+{
+	if (buffer->memory)
+		context->ops->memory_free(buffer->memory);
+	if (buffer->cpu_range)
+		address_free(buffer->cpu_range, true);
+	if (buffer->gpu_range && is_low(buffer->kind))
+		range_free(&context->low_addresses, buffer->gpu_range);
+	else if (buffer->gpu_range)
+		address_free(buffer->gpu_range, false);
+	free(buffer->page_uses);
+	free(buffer);
+}
+
+/* Takes the buffer, whether it succeeds or not. */
+static gpu_status bind(gpu_context *context, gpu_status status, struct buffer *buffer,
+		       struct buffer **result)
+{
+	if (!status)
+		status = status_from_errno(context->ops->bind(context->space, buffer->address,
+							      buffer->memory, 0, buffer->size));
+	if (status) {
+		release(context, buffer);
+		return status;
+	}
+	list_append(&context->buffers, &buffer->link);
+	*result = buffer;
+	return GPU_OK;
+}
+
+static gpu_status place_on_cpu(struct buffer *buffer)
+{
+	buffer->cpu_range = address_alloc(buffer->size);
+	if (!buffer->cpu_range)
+		return GPU_ERROR_OUT_OF_MEMORY;
+	buffer->address = buffer->cpu_range->start;
+	buffer->cpu = (char *)buffer->address;
+	return GPU_OK;
+}
+
+static gpu_status place_on_gpu(gpu_context *context, struct buffer *buffer)
+{
+	u64 size = align_up(buffer->size, BACKEND_VRAM_PAGE);
+
+	buffer->gpu_range = is_low(buffer->kind) ? range_alloc(&context->low_addresses, size) :
+						   address_alloc(size);
+	if (!buffer->gpu_range)
+		return diag(GPU_ERROR_OUT_OF_MEMORY, "no GPU addresses for %zu bytes: %s", size,
+			    is_low(buffer->kind) ? "the low range is full" : diag_get());
+	buffer->address = buffer->gpu_range->start;
+	return GPU_OK;
+}
+
+gpu_status buffer_create(gpu_context *context, enum buffer_kind kind, u64 size,
+			 struct buffer **result)
+{
+	bool host = kind == BUFFER_HOST || kind == BUFFER_LOW_HOST;
+	bool mapped = kind == BUFFER_LOW_DEVICE && context_can(context, BACKEND_MAPS_VRAM);
+	struct buffer *buffer = calloc(1, sizeof(*buffer));
+	gpu_status status = GPU_OK;
+
+	if (!buffer)
+		return status_no_memory();
+	buffer->kind = kind;
+	buffer->size = size;
+	if (host || mapped)
+		status = place_on_cpu(buffer);
+	if (!status && kind != BUFFER_HOST)
+		status = place_on_gpu(context, buffer);
+	if (!status)
+		status = status_from_errno(context->ops->memory_alloc(
+			context->device->backend, host ? BACKEND_HOST : BACKEND_VRAM, size,
+			host ? buffer->cpu : NULL, &buffer->memory));
+	if (!status && mapped)
+		status = status_from_errno(
+			context->ops->memory_map(buffer->memory, 0, size, buffer->cpu));
+	return bind(context, status, buffer, result);
+}
+
+gpu_status buffer_pin(gpu_context *context, void *pages, u64 size, bool in_place,
+		      struct buffer **result)
+{
+	struct buffer *buffer = malloc(sizeof(*buffer));
+	gpu_status status = GPU_OK;
+
+	if (!buffer)
+		return status_no_memory();
+	*buffer = (struct buffer){
+		.kind = BUFFER_HOST, .address = (u64)pages, .size = size, .cpu = pages
+	};
+	if (!in_place)
+		status = place_on_gpu(context, buffer);
+	if (!status)
+		status = status_from_errno(context->ops->memory_pin(context->device->backend, pages,
+								    size, &buffer->memory));
+	return bind(context, status, buffer, result);
+}
+
+void buffer_destroy(gpu_context *context, struct buffer *buffer)
+{
+	for (u64 page = 0; buffer->page_uses && page < buffer->size / BACKEND_VRAM_PAGE; page++)
+		context->windows -= buffer->page_uses[page] == PAGE_MAPPED;
+	list_remove(&buffer->link);
+	context->ops->unbind(context->space, buffer->address, buffer->memory, buffer->size);
+	release(context, buffer);
+}
+
+static bool map_page(gpu_context *context, struct buffer *buffer, u64 offset)
+{
+	if (context->windows == MAX_WINDOWS)
+		return false;
+	if (!buffer->cpu_range)
+		buffer->cpu_range = address_alloc(buffer->size);
+	if (!buffer->cpu_range ||
+	    context->ops->memory_map(buffer->memory, offset, BACKEND_VRAM_PAGE,
+				     (char *)buffer->cpu_range->start + offset))
+		return false;
+	context->windows++;
+	return true;
+}
+
+void *buffer_window(gpu_context *context, struct buffer *buffer, u64 address, u64 size)
+{
+	u64 offset = address - buffer->address, page = offset / BACKEND_VRAM_PAGE;
+	u8 *uses;
+
+	if (!context_can(context, BACKEND_MAPS_VRAM) || buffer->kind != BUFFER_DEVICE ||
+	    (offset + size - 1) / BACKEND_VRAM_PAGE != page)
+		return NULL;
+	if (!buffer->page_uses)
+		buffer->page_uses = calloc(buffer->size / BACKEND_VRAM_PAGE, 1);
+	if (!buffer->page_uses)
+		return NULL;
+	uses = &buffer->page_uses[page];
+	if (*uses != PAGE_MAPPED && ++*uses == USES_BEFORE_MAPPING)
+		*uses = map_page(context, buffer, page * BACKEND_VRAM_PAGE) ? PAGE_MAPPED : 0;
+	return *uses == PAGE_MAPPED ? (char *)buffer->cpu_range->start + offset : NULL;
+}

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Copies and fills within VRAM, where the copy engines reach a twentieth of the memory's speed.
+ * Each thread writes one aligned vector. The first threads also write the bytes at either end.
+ */
+#include <stdint.h>
+
+struct span {
+	uint64_t thread, head, vectors, tail;
+
+	__device__ span(const char *to, uint64_t size)
+	{
+		thread = (uint64_t)blockIdx.x * blockDim.x + threadIdx.x;
+		head = min(size, -(uint64_t)to % sizeof(uint4));
+		vectors = (size - head) / sizeof(uint4);
+		tail = head + vectors * sizeof(uint4);
+	}
+};
+
+static __device__ uint4 load(const char *from)
+{
+	const uint32_t *word = (const uint32_t *)((uint64_t)from & -sizeof(uint32_t));
+	uint32_t shift = (uint64_t)from % sizeof(uint32_t) * 8;
+
+	if ((uint64_t)from % sizeof(uint4) == 0)
+		return *(const uint4 *)from;
+	return make_uint4(__funnelshift_r(word[0], word[1], shift),
+			  __funnelshift_r(word[1], word[2], shift),
+			  __funnelshift_r(word[2], word[3], shift),
+			  __funnelshift_r(word[3], shift ? word[4] : 0, shift));
+}
+
+extern "C" __global__ void heddle_copy(char *to, uint64_t size, const char *from)
+{
+	span s(to, size);
+	uint64_t at = s.head + s.thread * sizeof(uint4);
+
+	if (s.thread < s.vectors)
+		*(uint4 *)(to + at) = load(from + at);
+	if (s.thread < s.head)
+		to[s.thread] = from[s.thread];
+	if (s.tail + s.thread < size)
+		to[s.tail + s.thread] = from[s.tail + s.thread];
+}
+
+static __device__ void fill_byte(char *to, uint64_t pattern)
+{
+	*to = pattern >> (uint64_t)to % sizeof(pattern) * 8;
+}
+
+extern "C" __global__ void heddle_fill(char *to, uint64_t size, uint64_t pattern)
+{
+	span s(to, size);
+
+	if (s.thread < s.vectors)
+		((ulonglong2 *)(to + s.head))[s.thread] = make_ulonglong2(pattern, pattern);
+	if (s.thread < s.head)
+		fill_byte(to + s.thread, pattern);
+	if (s.tail + s.thread < size)
+		fill_byte(to + s.tail + s.thread, pattern);
+}

@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Launches that follow each other become a chain of QMDs, each of which schedules the next. The
+ * pushbuffer starts only the first, and only the last signals. A memory barrier at the end of
+ * each grid, and an invalidation at the start of the next, pass its writes on.
+ */
+#include "libgpu/core/address.h"
+#include "libgpu/core/batch.h"
+#include "libgpu/core/kernel.h"
+#include "libgpu/core/local.h"
+
+enum {
+	BANK_OFFSET = sizeof(struct hopper_qmd),
+	/* No launch changes the rest of the QMD, or bank 0 between its head and the data,
+	 * except for a kernel with __constant__ variables. */
+	QMD_HEAD = 256,
+	BANK_HEAD = 64,
+};
+
+/* Write to the slots: directly if the CPU can, and otherwise through the pushbuffer. */
+static void put(struct batch *batch, u64 offset, const void *from, size_t size)
+{
+	const struct block *slots = &batch->channel->slots.block;
+
+	if (slots->cpu)
+		memcpy(slots->cpu + offset, from, size);
+	else
+		batch_upload(batch, slots->address + offset, from, size);
+}
+
+static void put_last_qmd(struct batch *batch)
+{
+	if (batch->last_primed)
+		put(batch, batch->last_slot, &batch->last_qmd, QMD_HEAD);
+	else
+		put(batch, batch->last_slot, &batch->last_qmd, sizeof(batch->last_qmd));
+}
+
+static void put_bank(struct batch *batch, const struct command *command, u64 address)
+{
+	gpu_context *context = batch->stream->context;
+	const gpu_shape *shape = &command->launch.shape;
+	u64 offset = batch->last_slot + BANK_OFFSET;
+	u64 constants = command->launch.kernel->facts->banks[HOPPER_USER_BANK].address;
+	bool primed = batch->last_primed && !constants;
+	struct hopper_bank0 bank;
+
+	if (primed) {
+		memset(&bank, 0, BANK_HEAD);
+	} else {
+		memset(&bank, 0, sizeof(bank));
+		bank.sm_id_limit = context->device->info.sm_count;
+		bank.reserved_shared = HOPPER_SHARED_RESERVED;
+		bank.cluster_blocks = 1;
+		bank.constants_address = constants;
+		bank.params_address = address + sizeof(bank);
+	}
+	memcpy(bank.block, shape->block, sizeof(bank.block));
+	memcpy(bank.grid, shape->grid, sizeof(bank.grid));
+	bank.shared_window = address_shared_window();
+	bank.local_window = address_local_window();
+	bank.stack_pointer = HOPPER_WINDOW_SIZE - HOPPER_STACK_RESERVED;
+	bank.dynamic_shared = shape->dynamic_shared;
+	bank.grid_id = ++context->launches;
+	if (primed)
+		put(batch, offset, &bank, BANK_HEAD);
+	else
+		put(batch, offset, &bank, LAUNCH_DATA_OFFSET);
+	put(batch, offset + LAUNCH_DATA_OFFSET, command->data, command->launch.kernel->data_size);
+}
+
+static void describe_grid(struct batch *batch, const struct launch *launch, u64 bank)
+{
+	const struct loaded_kernel *kernel = launch->kernel;
+	struct hopper_qmd *qmd = &batch->last_qmd;
+	const gpu_shape *shape = &launch->shape;
+
+	*qmd = kernel->qmd;
+	QMD_SET(qmd, GRID_X, shape->grid[0]);
+	QMD_SET(qmd, GRID_Y, shape->grid[1]);
+	QMD_SET(qmd, GRID_Z, shape->grid[2]);
+	QMD_SET(qmd, BLOCK_X, shape->block[0]);
+	QMD_SET(qmd, BLOCK_Y, shape->block[1]);
+	QMD_SET(qmd, BLOCK_Z, shape->block[2]);
+	QMD_SET(qmd, SHARED_SIZE, kernel_block_shared(kernel, shape->dynamic_shared));
+	QMD_SET(qmd, CARVEOUT_MIN, launch->carveout_min);
+	QMD_SET(qmd, CARVEOUT_TARGET, launch->carveout_target);
+	QMD_SET(qmd, BANK_ADDRESS_SHIFTED6, bank >> 6);
+	if (kernel_uses_local(kernel))
+		QMD_SET(qmd, LOCAL_SIZE, batch->channel->local_size);
+}
+
+/* The channel's grids all use its one setting, so that changes only while it has none. */
+static bool update_local_memory(struct batch *batch)
+{
+	gpu_context *context = batch->stream->context;
+	u64 address = context->local_memory.address, size = local_tpc_size(context->local_size);
+
+	if (batch->channel->local_size == context->local_size)
+		return true;
+	if (batch->value >= batch->first_value || !channel_is_idle(batch->channel))
+		return false;
+	PUSH(&batch->push, LOCAL_ADDRESS_HIGH, HIGH(address), LOW(address));
+	PUSH(&batch->push, LOCAL_TPC_SIZE_HIGH, HIGH(size), LOW(size), LOCAL_ALL_SMS);
+	batch->channel->local_size = context->local_size;
+	return true;
+}
+
+bool chain_add(struct batch *batch, const struct command *command)
+{
+	const struct loaded_kernel *kernel = command->launch.kernel;
+	u64 size = align_up(BANK_OFFSET + LAUNCH_DATA_OFFSET + kernel->data_size, SLOT_SIZE);
+	struct channel *channel = batch->channel;
+	struct slot *slot;
+	u64 offset, address;
+
+	if (!channel_make_room(channel, &channel->slots, size) ||
+	    (kernel_uses_local(kernel) && !update_local_memory(batch)))
+		return false;
+	offset = ring_offset(&channel->slots);
+	address = channel->slots.block.address + offset;
+	channel->slots.head += size;
+
+	if (batch->chain_length++) {
+		QMD_SET(&batch->last_qmd, DEPENDENT_ENABLE, 1);
+		QMD_SET(&batch->last_qmd, DEPENDENT_ACTION, HOPPER_QMD_SCHEDULE);
+		QMD_SET(&batch->last_qmd, DEPENDENT_PREFETCH, 1);
+		QMD_SET(&batch->last_qmd, DEPENDENT_SHIFTED8, address >> 8);
+		put_last_qmd(batch);
+	} else {
+		batch->chain_head = address;
+	}
+
+	slot = &channel->slot_table[offset / SLOT_SIZE];
+	batch->last_slot = offset;
+	batch->last_primed = slot->primed;
+	*slot = (struct slot){
+		kernel, { batch->stream, batch->value + 1 }, batch->signalled, true
+	};
+	for (u64 i = 1; i < size / SLOT_SIZE; i++)
+		slot[i] = (struct slot){ 0 };
+
+	describe_grid(batch, &command->launch, address + BANK_OFFSET);
+	put_bank(batch, command, address + BANK_OFFSET);
+	return true;
+}
+
+static void set_release(struct hopper_qmd *qmd, int index, u64 address, u64 value, bool for_host)
+{
+	QMD_SET_AT(qmd, RELEASE_ENABLE, index, 1);
+	QMD_SET_AT(qmd, RELEASE_FORMAT, index, HOPPER_QMD_RELEASE_TWO_WORDS);
+	QMD_SET_AT(qmd, RELEASE_PAYLOAD_64, index, 1);
+	QMD_SET_AT(qmd, RELEASE_SYSMEMBAR, index, for_host);
+	QMD_SET_AT(qmd, RELEASE_ADDRESS, index, address);
+	QMD_SET_AT(qmd, RELEASE_PAYLOAD, index, value);
+}
+
+void chain_end(struct batch *batch)
+{
+	struct channel *channel = batch->channel;
+	gpu_stream *stream = batch->stream;
+
+	if (!batch->chain_length)
+		return;
+	batch_order(batch, TAIL_GRID);
+	set_release(&batch->last_qmd, 0, stream->semaphore.address, batch->value, true);
+	if (batch->leased)
+		set_release(&batch->last_qmd, 1, channel->chain_semaphore.address,
+			    ++channel->chains, false);
+	put_last_qmd(batch);
+
+	if (channel->code_version != stream->context->code_version) {
+		PUSH(&batch->push, INVALIDATE_CACHES,
+		     FIELD(INVALIDATE_INSTRUCTIONS, 1) | FIELD(INVALIDATE_DATA, 1) |
+			     FIELD(INVALIDATE_CONSTANTS, 1));
+		channel->code_version = stream->context->code_version;
+	}
+	PUSH(&batch->push, PCAS_ADDRESS_SHIFTED8, batch->chain_head >> 8);
+	PUSH(&batch->push, PCAS_SIGNAL, FIELD(PCAS_ACTION, HOPPER_PCAS_FETCH_AND_SCHEDULE));
+	batch->signalled = batch->value;
+	batch->chain_length = 0;
+}

@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The way of a copy depends on its ends:
+ *
+ *	VRAM to VRAM			a kernel
+ *	both within the GPU's reach	the copy engine; a small one, the CPU if the stream is idle
+ *	pageable to VRAM		a small one travels in the command; others are staged
+ *	VRAM to pageable		a small one is read through a window; others are staged
+ *	registered, but not pinned	as pageable, from a host call, so still in stream order
+ *	another context's VRAM		through host memory
+ */
+#include "libgpu/core/copy.h"
+
+#include <smmintrin.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libgpu/core/builtin.h"
+#include "libgpu/core/fault.h"
+#include "libgpu/core/staging.h"
+#include "libgpu/core/stream.h"
+
+enum {
+	MAX_UPLOAD = 8 * KiB,
+	MAX_CPU_WRITE = 8 * KiB,
+	MAX_CPU_READ = 1 * KiB,
+	/* Smaller copies are over before a second channel would have started. */
+	MIN_OVERLAPPED = 64 * KiB,
+	BOUNCE_SIZE = 16 * MiB,
+};
+
+#define MAX_COMMAND_COPY (2 * GiB)
+
+/* Each ordinary load from write-combined memory crosses the bus. These fetch a line at a time. */
+__attribute__((target("sse4.1"))) static void read_vram(void *to, const void *from, size_t size)
+{
+	__m128i buffer[MAX_CPU_READ / sizeof(__m128i) + 1];
+	size_t skip = (u64)from % sizeof(__m128i);
+	__m128i *source = (__m128i *)((const char *)from - skip);
+
+	_mm_mfence(); /* such loads may pass the one that saw the stream finish */
+	for (size_t i = 0; i < div_round_up(skip + size, sizeof(__m128i)); i++)
+		buffer[i] = _mm_stream_load_si128(source + i);
+	memcpy(to, (char *)buffer + skip, size);
+}
+
+void copy_on_cpu(const struct copy *copy, const void *data)
+{
+	if (copy->from_vram) {
+		read_vram(copy->cpu_to, copy->cpu_from, copy->size);
+	} else {
+		memcpy(copy->cpu_to, copy->cpu_from ?: data, copy->size);
+		device_write_barrier();
+	}
+}
+
+static void *reach(gpu_context *context, struct place place, size_t size, size_t limit)
+{
+	if (size > limit)
+		return NULL;
+	return place.cpu ?: buffer_window(context, place.buffer, place.address, size);
+}
+
+static enum backend_engine engine_for(gpu_context *context, struct place to, struct place from,
+				      size_t size)
+{
+	if (size < MIN_OVERLAPPED || !context->user_streams || (!to.cpu && !from.cpu))
+		return BACKEND_COMPUTE;
+	return to.cpu ? BACKEND_COPY_OUT : BACKEND_COPY_IN;
+}
+
+gpu_status copy_record(gpu_stream *stream, struct place to, struct place from, size_t size)
+{
+	gpu_context *context = stream->context;
+	size_t limit = from.cpu ? MAX_CPU_WRITE : to.cpu ? MAX_CPU_READ : 0;
+
+	for (size_t done = 0; done < size; done += MAX_COMMAND_COPY) {
+		struct command *command =
+			stream_record(stream, COMMAND_COPY, engine_for(context, to, from, size), 0);
+
+		if (!command)
+			return GPU_ERROR_OUT_OF_MEMORY;
+		command->copy = (struct copy){
+			.to = to.address + done,
+			.from = from.address + done,
+			.cpu_to = reach(context, to, size, limit),
+			.cpu_from = reach(context, from, size, limit),
+			.size = min_u64(size - done, MAX_COMMAND_COPY),
+			.from_vram = !from.cpu,
+		};
+		command->cpu_can_do = command->copy.cpu_to && command->copy.cpu_from;
+	}
+	return GPU_OK;
+}
+
+static gpu_status upload(gpu_stream *stream, struct place to, const void *from, size_t size)
+{
+	gpu_status status = stream_enter(stream);
+	struct command *command;
+
+	if (status)
+		return status;
+	command = stream_record(stream, COMMAND_UPLOAD, BACKEND_COMPUTE, size);
+	if (!command)
+		return stream_leave(stream, GPU_ERROR_OUT_OF_MEMORY);
+	command->copy = (struct copy){
+		.to = to.address,
+		.cpu_to = reach(stream->context, to, size, MAX_CPU_WRITE),
+		.size = size,
+	};
+	command->cpu_can_do = command->copy.cpu_to;
+	memset(command->data + align_down(size - 1, sizeof(u32)), 0, sizeof(u32));
+	memcpy(command->data, from, size);
+	return stream_leave(stream, GPU_OK);
+}
+
+static gpu_status download(gpu_stream *stream, void *to, struct place from, size_t size)
+{
+	gpu_status status = stream_enter(stream);
+	const void *window;
+
+	if (status)
+		return status;
+	window = reach(stream->context, from, size, MAX_CPU_READ);
+	context_unlock(stream->context);
+	if (!window)
+		return staging_copy(stream, from, to, size, STAGING_TO_HOST);
+	status = stream_drain(stream);
+	if (!status)
+		read_vram(to, window, size);
+	return status;
+}
+
+static gpu_status bounce(gpu_stream *stream, struct place to, struct place from, size_t size)
+{
+	struct place middle = { .cpu = malloc(min_u64(size, BOUNCE_SIZE)) };
+	gpu_status status = middle.cpu ? stream_drain(stream) : status_no_memory();
+
+	for (size_t done = 0; done < size && !status; done += BOUNCE_SIZE) {
+		size_t length = min_u64(size - done, BOUNCE_SIZE);
+
+		status =
+			copy_now(from.context ?: stream->context, middle, place_at(from, done), length) ?:
+				copy_now(to.context ?: stream->context, place_at(to, done), middle,
+					 length);
+	}
+	free(middle.cpu);
+	return status;
+}
+
+gpu_status copy_places(gpu_stream *stream, struct place to, struct place from, size_t size)
+{
+	gpu_status status;
+
+	if (!to.cpu && !from.cpu && builtin_is_usable(stream->context))
+		return builtin_launch(stream, BUILTIN_COPY, to.address, size, from.address);
+	if (to.buffer && from.buffer)
+		return stream_enter(stream) ?:
+			       stream_leave(stream, copy_record(stream, to, from, size));
+	if (!to.cpu && size <= MAX_UPLOAD)
+		return upload(stream, to, from.cpu, size);
+	if (!to.cpu)
+		return staging_copy(stream, to, from.cpu, size, STAGING_TO_DEVICE);
+	if (!from.cpu)
+		return download(stream, to.cpu, from, size);
+	status = stream_drain(stream);
+	if (!status)
+		memmove(to.cpu, from.cpu, size);
+	return status;
+}
+
+gpu_status copy_now(gpu_context *context, struct place to, struct place from, size_t size)
+{
+	gpu_stream *stream;
+
+	return stream_borrow(context, &stream) ?:
+		       stream_return(stream, copy_places(stream, to, from, size));
+}
+
+struct later {
+	gpu_context *context;
+	struct place to, from;
+	size_t size;
+};
+
+static void copy_in_call(gpu_status status, void *data)
+{
+	struct later *later = data;
+
+	if (!status && copy_now(later->context, later->to, later->from, later->size))
+		fault_raise(later->context);
+	free(later);
+}
+
+static gpu_status copy_later(gpu_stream *stream, struct place to, struct place from, size_t size)
+{
+	struct later *later = malloc(sizeof(*later));
+
+	if (!later)
+		return status_no_memory();
+	*later = (struct later){ stream->context, to, from, size };
+	return stream_call_owning(stream, copy_in_call, later);
+}
+
+gpu_status gpu_copy(gpu_stream *stream, void *to_pointer, const void *from_pointer, size_t size)
+{
+	gpu_status status = handle_check(&stream_pool, stream);
+	struct place to, from;
+
+	if (status || !size)
+		return status ?: context_status(stream->context);
+	status = memory_locate(to_pointer, size, &to) ?: memory_locate(from_pointer, size, &from);
+	if (status)
+		return status;
+	if ((!to.cpu && to.context != stream->context) ||
+	    (!from.cpu && from.context != stream->context))
+		return bounce(stream, to, from, size);
+	if (to.context != stream->context)
+		to.buffer = NULL;
+	if (from.context != stream->context)
+		from.buffer = NULL;
+	if (to.context == stream->context && from.context == stream->context &&
+	    !(to.buffer && from.buffer))
+		return copy_later(stream, to, from, size);
+	return copy_places(stream, to, from, size);
+}

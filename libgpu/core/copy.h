@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef LIBGPU_CORE_COPY_H
+#define LIBGPU_CORE_COPY_H
+
+#include "libgpu/core/command.h"
+#include "libgpu/core/memory.h"
+
+/* Record a copy between places that the stream's GPU can reach. The caller has entered it. */
+gpu_status copy_record(gpu_stream *stream, struct place to, struct place from, size_t size);
+
+/* Copy between any places. One with no buffer is finished with when this returns. */
+gpu_status copy_places(gpu_stream *stream, struct place to, struct place from, size_t size);
+
+/* The same on a stream of its own, which it waits for. */
+gpu_status copy_now(gpu_context *context, struct place to, struct place from, size_t size);
+
+/* From fill.c: repeat the 8 bytes of @pattern at a GPU address. */
+gpu_status fill_by_engine(gpu_stream *stream, u64 to, u64 size, u64 pattern);
+
+/* Do a command that is cpu_can_do. An upload's source is @data. */
+void copy_on_cpu(const struct copy *copy, const void *data);
+
+#endif

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* Devices are opened at first use, and stay open for the life of the process. */
+#ifndef LIBGPU_CORE_DEVICE_H
+#define LIBGPU_CORE_DEVICE_H
+
+#include <gpu/gpu.h>
+
+#include "libgpu/backend/backend.h"
+
+struct device {
+	struct backend_device *backend;
+	u32 capabilities; /* the backend's, less those in HEDDLE_DISABLE */
+	gpu_device_info info;
+};
+
+gpu_status device_get(unsigned int index, struct device **device);
+void devices_disown(void);
+
+#endif

@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: MIT
+/* An event is a ticket, and if it is timed, a place for the GPU to write the time. */
+#include "libgpu/core/event.h"
+
+#include <stdlib.h>
+
+#include "libgpu/core/garbage.h"
+#include "libgpu/core/submit.h"
+#include "libgpu/core/wait.h"
+#include "uapi/hopper_methods.h"
+
+enum {
+	MAX_EVENTS = 1 << 22
+};
+
+struct gpu_event {
+	struct handle handle;
+	gpu_context *context;
+	unsigned int flags;
+	struct ticket ticket;
+	struct block stamp;
+	struct list link;
+};
+
+struct handle_pool event_pool = HANDLE_POOL(gpu_event, "event", MAX_EVENTS);
+
+gpu_status gpu_event_create(gpu_context *context, unsigned int flags, gpu_event **result)
+{
+	gpu_status status;
+	gpu_event *event;
+
+	if (flags & ~(GPU_EVENT_TIMED | GPU_EVENT_NO_SPIN))
+		return diag(GPU_ERROR_INVALID_VALUE, "unknown event flags %#x", flags);
+	status = result ? context_enter(context) : status_null("event");
+	if (status)
+		return status;
+	event = handle_new(&event_pool);
+	if (event) {
+		event->context = context;
+		event->flags = flags;
+		list_append(&context->events, &event->link);
+		handle_set_live(&event->handle, true);
+		*result = event;
+	}
+	context_unlock(context);
+	return event ? GPU_OK : GPU_ERROR_OUT_OF_MEMORY;
+}
+
+static void drop_stamp(gpu_event *event)
+{
+	if (ticket_is_done(event->ticket))
+		heap_free(event->context, &event->stamp);
+	else
+		garbage_add_block(event->context, event->ticket.stream, &event->stamp);
+}
+
+static void destroy_locked(gpu_event *event)
+{
+	drop_stamp(event);
+	list_remove(&event->link);
+	handle_delete(&event_pool, &event->handle);
+}
+
+void events_free_all(gpu_context *context)
+{
+	list_for_each(gpu_event, event, &context->events, link)
+		destroy_locked(event);
+}
+
+gpu_status gpu_event_destroy(gpu_event *event)
+{
+	gpu_status status = handle_check(&event_pool, event);
+	gpu_context *context;
+
+	if (status)
+		return status;
+	context = event->context;
+	context_lock(context);
+	destroy_locked(event);
+	context_unlock(context);
+	return GPU_OK;
+}
+
+static gpu_status record_time(gpu_event *event, gpu_stream *stream)
+{
+	struct command *command;
+
+	/* An earlier record on another stream might write its time after this one. */
+	if (!event->stamp.buffer ||
+	    (event->ticket.stream != stream && !ticket_is_done(event->ticket))) {
+		struct block stamp;
+		gpu_status status;
+
+		garbage_collect_stream(stream);
+		status = heap_alloc(event->context, BUFFER_LOW_HOST,
+				    sizeof(struct hopper_semaphore), &stamp);
+		if (status)
+			return status;
+		drop_stamp(event);
+		event->stamp = stamp;
+	}
+	command = stream_record(stream, COMMAND_TIMESTAMP, ANY_ENGINE, 0);
+	if (!command)
+		return GPU_ERROR_OUT_OF_MEMORY;
+	command->address = event->stamp.address;
+	return GPU_OK;
+}
+
+gpu_status gpu_event_record(gpu_event *event, gpu_stream *stream)
+{
+	gpu_status status = handle_check(&event_pool, event) ?: stream_enter(stream);
+
+	if (status)
+		return status;
+	if (event->context != stream->context)
+		status = diag(GPU_ERROR_INVALID_HANDLE, "the event is of another context");
+	else
+		status = event->flags & GPU_EVENT_TIMED ? record_time(event, stream) :
+							  stream_join(stream);
+	if (!status)
+		event->ticket = stream_ticket(stream);
+	return stream_leave(stream, status);
+}
+
+static gpu_status wait_for(gpu_event *event, bool query)
+{
+	gpu_status status = handle_check(&event_pool, event);
+
+	if (status)
+		return status;
+	context_lock(event->context);
+	if (event->ticket.stream)
+		return wait_and_unlock(event->ticket, query ? WAIT_QUERY :
+						      event->flags & GPU_EVENT_NO_SPIN ?
+							      WAIT_SLEEP :
+							      WAIT_SPIN);
+	context_unlock(event->context);
+	return context_status(event->context);
+}
+
+gpu_status gpu_event_wait(gpu_event *event)
+{
+	return wait_for(event, false);
+}
+
+gpu_status gpu_event_query(gpu_event *event)
+{
+	return wait_for(event, true);
+}
+
+static gpu_status read_time(gpu_event *event, u64 *nanoseconds)
+{
+	gpu_status status = wait_for(event, true);
+
+	if (status)
+		return status;
+	context_lock(event->context);
+	if (event->stamp.buffer && event->ticket.stream)
+		*nanoseconds = ((struct hopper_semaphore *)event->stamp.cpu)->nanoseconds;
+	else
+		status = diag(GPU_ERROR_INVALID_HANDLE, "an event is not timed, or not recorded");
+	context_unlock(event->context);
+	return status;
+}
+
+gpu_status gpu_event_elapsed(gpu_event *start, gpu_event *end, int64_t *nanoseconds)
+{
+	gpu_status first, second;
+	u64 from = 0, to = 0;
+
+	if (!nanoseconds)
+		return status_null("nanoseconds");
+	first = read_time(start, &from);
+	if (first && first != GPU_NOT_READY)
+		return first;
+	second = read_time(end, &to);
+	if (second || first)
+		return second ?: first;
+	if (start->context->device != end->context->device)
+		return diag(GPU_ERROR_INVALID_HANDLE, "the events are on different devices");
+	*nanoseconds = (s64)(to - from);
+	return GPU_OK;
+}
+
+static void open_gate(__unused gpu_status status, void *data)
+{
+	struct gate *gate = data;
+	gpu_stream *stream = gate->stream;
+	gpu_context *context = stream->context;
+
+	context_lock(context);
+	gate->open = true;
+	submit(stream, SUBMIT_ALL);
+	wait_wake_all(context);
+	context_unlock(context);
+}
+
+/* Open @gate from a stream of the event's context. If that fails, it is opened at once. */
+static gpu_status open_after(gpu_event *event, struct gate *gate)
+{
+	gpu_stream *opener;
+	gpu_status status = stream_borrow(event->context, &opener);
+
+	if (status) {
+		open_gate(status, gate);
+		return status;
+	}
+	status = gpu_stream_after(opener, event);
+	status = stream_call_owning(opener, open_gate, gate) ?: status;
+	stream_abandon(opener);
+	return status;
+}
+
+/* Another context's timelines are not in this address space, so the host passes the word. */
+static gpu_status after_foreign(gpu_stream *stream, gpu_event *event)
+{
+	struct gate *gate = malloc(sizeof(*gate));
+	struct command *command = gate ? stream_record(stream, COMMAND_GATE, ANY_ENGINE, 0) : NULL;
+
+	if (!command) {
+		free(gate);
+		return stream_leave(stream, status_no_memory());
+	}
+	*gate = (struct gate){ stream, false };
+	command->gate = gate;
+	submit(stream, SUBMIT_ALL);
+	context_unlock(stream->context);
+	return open_after(event, gate);
+}
+
+gpu_status gpu_stream_after(gpu_stream *stream, gpu_event *event)
+{
+	gpu_status status = handle_check(&event_pool, event) ?: stream_enter(stream);
+
+	if (status)
+		return status;
+	if (event->context != stream->context)
+		return after_foreign(stream, event);
+	return stream_leave(stream, stream_record_wait(stream, event->ticket));
+}

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A fault closes the group, so that the GPU writes nothing more. The CPU then finishes every
+ * timeline: GPU work is dropped, host calls still run in order, and all waits end. Recovery only
+ * has to open a new group, since the address space and its bindings are untouched.
+ */
+#include "libgpu/core/fault.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "libgpu/core/module.h"
+#include "libgpu/core/submit.h"
+#include "libgpu/core/wait.h"
+
+enum {
+	MAX_SUSPECTS = 8
+};
+
+static const struct {
+	gpu_status status;
+	const char *what;
+} kinds[] = {
+	[BACKEND_FAULT_ADDRESS] = { GPU_FAULT_ADDRESS, "an illegal address was used" },
+	[BACKEND_FAULT_MISALIGNED] = { GPU_FAULT_MISALIGNED, "a misaligned address was used" },
+	[BACKEND_FAULT_INSTRUCTION] = { GPU_FAULT_KERNEL, "a trap or an exception was raised" },
+	[BACKEND_FAULT_ASSERT] = { GPU_FAULT_ASSERT, "an assertion failed" },
+	[BACKEND_FAULT_COMMAND] = { GPU_FAULT_KERNEL, "the device refused a command" },
+	[BACKEND_FAULT_TIMEOUT] = { GPU_FAULT_TIMEOUT, "the time limit was exceeded" },
+	[BACKEND_FAULT_LOST] = { GPU_FAULT_DEVICE_LOST, "the device is gone" },
+};
+
+static __printf(2, 3) void say(gpu_context *context, const char *format, ...)
+{
+	size_t used = strlen(context->fault_message);
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(context->fault_message + used, sizeof(context->fault_message) - used, format,
+		  args);
+	va_end(args);
+}
+
+struct suspects {
+	const struct program_kernel *kernels[MAX_SUSPECTS];
+	unsigned int count;
+};
+
+/* A launch may have been running if its chain had started and not ended. */
+static void consider(struct suspects *suspects, const struct slot *slot, u64 program)
+{
+	if (!slot->kernel || ticket_is_done(slot->ticket) ||
+	    stream_completed(slot->ticket.stream) < slot->after ||
+	    (program && program - slot->kernel->facts->address > slot->kernel->facts->code_size))
+		return;
+	for (unsigned int i = 0; i < suspects->count; i++)
+		if (suspects->kernels[i] == slot->kernel->facts)
+			return;
+	if (suspects->count < MAX_SUSPECTS)
+		suspects->kernels[suspects->count++] = slot->kernel->facts;
+}
+
+static void explain(gpu_context *context, struct backend_fault *fault)
+{
+	struct suspects suspects = { 0 };
+
+	for (int i = 0; i < CHANNELS_PER_ENGINE; i++) {
+		const struct channel *channel = context->channels[BACKEND_COMPUTE][i];
+
+		for (int slot = 0; channel && slot < SLOTS; slot++)
+			consider(&suspects, &channel->slot_table[slot], fault->program);
+	}
+	context->fault_message[0] = '\0';
+	if (fault->kind == BACKEND_FAULT_ADDRESS && modules_failed_assert(context)) {
+		*fault = (struct backend_fault){ .kind = BACKEND_FAULT_ASSERT };
+		say(context, "%s", diag_get());
+	} else {
+		say(context, "%s", kinds[fault->kind].what);
+	}
+	if (fault->address)
+		say(context, " (%#zx)", fault->address);
+	for (unsigned int i = 0; i < suspects.count; i++)
+		say(context, "%s %s", i ? " or" : " in kernel", suspects.kernels[i]->name);
+}
+
+gpu_status fault_check(gpu_context *context)
+{
+	struct backend_fault fault = { 0 };
+
+	if (context->fault)
+		return context_status(context);
+	if (context->ops->group_fault(context->group, &fault)) {
+		explain(context, &fault);
+		context->fault = kinds[fault.kind].status;
+	} else if (context->lost_work) {
+		context->fault = GPU_FAULT_DEVICE_LOST;
+	} else {
+		return GPU_OK;
+	}
+	context_close_group(context);
+	list_for_each(gpu_stream, stream, &context->busy, busy_link) {
+		stream->dropped = stream->recorded;
+		*stream->timeline = stream->submitted;
+	}
+	submit_deferred(context, NULL);
+	submit_held(context);
+	wait_wake_all(context);
+	return context_status(context);
+}
+
+void fault_note_loss(gpu_context *context)
+{
+	if (context->fault || context->lost_work)
+		return;
+	context->lost_work = true;
+	context->fault_message[0] = '\0';
+	say(context, "work was lost: %s", diag_get());
+}
+
+void fault_raise(gpu_context *context)
+{
+	context_lock(context);
+	fault_note_loss(context);
+	fault_check(context);
+	context_unlock(context);
+}
+
+gpu_status gpu_context_recover(gpu_context *context)
+{
+	gpu_status status = handle_check(&context_pool, context);
+
+	if (status)
+		return status;
+	context_lock(context);
+	if (fault_check(context)) {
+		context->lost_work = false;
+		status = context_open_group(context);
+		if (!status)
+			context->fault = GPU_OK;
+	}
+	context_unlock(context);
+	return status;
+}

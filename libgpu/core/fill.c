@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: MIT
+#include <stdlib.h>
+#include <string.h>
+
+#include "libgpu/core/builtin.h"
+#include "libgpu/core/copy.h"
+#include "libgpu/core/stream.h"
+
+enum {
+	WIDEST = 16, /* the copy engine's largest element */
+	MAX_COUNT = 1 << 27,
+};
+
+gpu_status fill_by_engine(gpu_stream *stream, u64 to, u64 size, u64 pattern)
+{
+	u32 width = 1u << __builtin_ctzll(to | size | WIDEST);
+	gpu_status status = stream_enter(stream);
+
+	if (status)
+		return status;
+	for (u64 done = 0; done < size / width; done += MAX_COUNT) {
+		struct command *command = stream_record(stream, COMMAND_FILL, BACKEND_COMPUTE, 0);
+
+		if (!command)
+			return stream_leave(stream, GPU_ERROR_OUT_OF_MEMORY);
+		command->fill = (struct fill){ to + done * width, pattern, width,
+					       min_u64(size / width - done, MAX_COUNT) };
+	}
+	return stream_leave(stream, GPU_OK);
+}
+
+struct host_fill {
+	char *to;
+	u64 size, pattern;
+};
+
+static void fill_in_call(gpu_status status, void *data)
+{
+	struct host_fill *fill = data;
+
+	for (u64 done = 0; !status && done < fill->size; done += sizeof(u64))
+		memcpy(fill->to + done, &fill->pattern, min_u64(fill->size - done, sizeof(u64)));
+	free(fill);
+}
+
+static gpu_status fill_on_cpu(gpu_stream *stream, char *to, u64 size, u64 pattern)
+{
+	struct host_fill *fill = malloc(sizeof(*fill));
+
+	if (!fill)
+		return status_no_memory();
+	*fill = (struct host_fill){ to, size, pattern };
+	return stream_call_owning(stream, fill_in_call, fill);
+}
+
+gpu_status gpu_fill(gpu_stream *stream, void *pointer, uint64_t value, unsigned int width,
+		    size_t count)
+{
+	gpu_status status = handle_check(&stream_pool, stream);
+	gpu_stream *other;
+	struct place to;
+	u64 mask, size;
+
+	if (status)
+		return status;
+	if (__builtin_popcount(width) != 1 || width > sizeof(value) || (u64)pointer % width ||
+	    __builtin_mul_overflow(count, width, &size))
+		return diag(GPU_ERROR_INVALID_VALUE, "cannot fill %zu elements of %u bytes at %p",
+			    count, width, pointer);
+	if (!size)
+		return context_status(stream->context);
+	status = memory_locate(pointer, size, &to);
+	if (status)
+		return status;
+	if (!to.context)
+		return diag(GPU_ERROR_INVALID_VALUE, "%p is not in any allocation", pointer);
+
+	mask = UINT64_MAX >> (64 - 8 * width);
+	value = (value & mask) * (UINT64_MAX / mask);
+	if (to.context != stream->context)
+		return stream_drain(stream)			 ?:
+			       stream_borrow(to.context, &other) ?:
+			       stream_return(other, gpu_fill(other, pointer, value, width, count));
+	if (!to.buffer)
+		return fill_on_cpu(stream, to.cpu, size, value);
+	if (!to.cpu && builtin_is_usable(to.context))
+		return builtin_launch(stream, BUILTIN_FILL, to.address, size, value);
+	return fill_by_engine(stream, to.address, size, value);
+}

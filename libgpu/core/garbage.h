@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Things that are freed, but that recorded work may still use. Each stream that might holds the
+ * thing until its timeline passes; the last to let go releases it. The caller holds the lock.
+ */
+#ifndef LIBGPU_CORE_GARBAGE_H
+#define LIBGPU_CORE_GARBAGE_H
+
+#include "libgpu/core/heap.h"
+
+/* Free @block after the work recorded so far on @stream, or on every stream if that is NULL. */
+void garbage_add_block(gpu_context *context, gpu_stream *stream, struct block *block);
+
+/* Call @release after the work recorded so far on every stream. */
+void garbage_add(gpu_context *context, void (*release)(gpu_context *context, void *data),
+		 void *data);
+
+/* Release what @stream has finished with. */
+void garbage_collect_stream(gpu_stream *stream);
+
+/* The same for all streams, which also leaves only those with work in the busy list. */
+void garbage_collect(gpu_context *context);
+
+#endif

@@ -1,0 +1,378 @@
+// SPDX-License-Identifier: MIT
+#include "libgpu/core/memory.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "libgpu/core/address.h"
+#include "libgpu/core/context.h"
+#include "libgpu/core/garbage.h"
+#include "libgpu/core/process.h"
+#include "uapi/hopper_methods.h"
+
+struct allocation {
+	gpu_memory_info info;
+	struct list link; /* in the context's list, under its lock */
+	struct block block; /* for registered memory, only the buffer, if it is pinned */
+	bool owned;
+};
+
+/* Sets of ranges for tsearch(): all allocations, and the pinned pages at their own address. */
+static void *table, *pinned_in_place;
+
+static int compare_ranges(u64 a, u64 a_size, u64 b, u64 b_size)
+{
+	return (a >= b + b_size) - (b >= a + a_size);
+}
+
+static int compare_allocations(const void *left, const void *right)
+{
+	const gpu_memory_info *a = left, *b = right;
+
+	return compare_ranges((u64)a->base, a->size, (u64)b->base, b->size);
+}
+
+static int compare_buffers(const void *left, const void *right)
+{
+	const struct buffer *a = left, *b = right;
+
+	return compare_ranges(a->address, a->size, b->address, b->size);
+}
+
+static struct allocation *find_locked(const void *pointer)
+{
+	gpu_memory_info key = { .base = (void *)pointer, .size = 1 };
+	struct allocation **found = tfind(&key, &table, compare_allocations);
+
+	return found ? *found : NULL;
+}
+
+static gpu_status unknown(const void *pointer)
+{
+	return diag(GPU_ERROR_INVALID_VALUE, "%p is not in any allocation", pointer);
+}
+
+/* The caller holds the context's lock. */
+static gpu_status enter(struct allocation *allocation)
+{
+	struct allocation **entry;
+	gpu_status status = GPU_OK;
+
+	process_lock(LOCK_ALLOCATIONS);
+	entry = tsearch(allocation, &table, compare_allocations);
+	if (!entry)
+		status = status_no_memory();
+	else if (*entry != allocation)
+		status = diag(GPU_ERROR_ALREADY_REGISTERED,
+			      "the range overlaps the %zu bytes at %p, which libgpu knows already",
+			      (*entry)->info.size, (*entry)->info.base);
+	process_unlock(LOCK_ALLOCATIONS);
+	if (!status)
+		list_append(&allocation->info.context->allocations, &allocation->link);
+	return status;
+}
+
+/* Take the allocation that starts at @pointer out of the table, if it is of the sort given. */
+static struct allocation *withdraw(const void *pointer, bool registered, bool owned)
+{
+	struct allocation *allocation;
+
+	process_lock(LOCK_ALLOCATIONS);
+	allocation = find_locked(pointer);
+	if (allocation && allocation->info.base == pointer && allocation->owned == owned &&
+	    (allocation->info.kind == GPU_MEMORY_REGISTERED) == registered)
+		tdelete(allocation, &table, compare_allocations);
+	else
+		allocation = NULL;
+	process_unlock(LOCK_ALLOCATIONS);
+	return allocation;
+}
+
+static void unpin(gpu_context *context, struct buffer *buffer)
+{
+	if (!buffer->gpu_range) {
+		process_lock(LOCK_ALLOCATIONS);
+		tdelete(buffer, &pinned_in_place, compare_buffers);
+		process_unlock(LOCK_ALLOCATIONS);
+	}
+	buffer_destroy(context, buffer);
+}
+
+static void destroy_locked(struct allocation *allocation)
+{
+	gpu_context *context = allocation->info.context;
+
+	list_remove(&allocation->link);
+	if (allocation->owned)
+		heap_free(context, &allocation->block);
+	else if (allocation->info.kind != GPU_MEMORY_REGISTERED)
+		garbage_add_block(context, NULL, &allocation->block);
+	else if (allocation->block.buffer)
+		unpin(context, allocation->block.buffer);
+	free(allocation);
+}
+
+static gpu_status alloc_block_locked(gpu_context *context, enum buffer_kind kind, size_t size,
+				     struct block *block)
+{
+	gpu_status status;
+
+	if (context->garbage_count)
+		garbage_collect(context);
+	status = heap_alloc(context, kind, size, block);
+	if (status != GPU_ERROR_OUT_OF_MEMORY)
+		return status;
+	/* Freed memory counts as free, so get it back: from work in flight, and from all caches. */
+	if (context->garbage_count) {
+		context_unlock(context);
+		gpu_context_wait(context);
+		context_lock(context);
+		garbage_collect(context);
+	}
+	context_unlock(context);
+	contexts_trim();
+	context_lock(context);
+	return heap_alloc(context, kind, size, block);
+}
+
+static gpu_status alloc(gpu_context *context, gpu_memory_kind kind, size_t size, bool owned,
+			void **pointer)
+{
+	struct allocation *allocation;
+	gpu_status status = context_enter(context);
+	struct block block;
+	void *base;
+
+	if (status)
+		return status;
+	status = alloc_block_locked(context, kind == GPU_MEMORY_HOST ? BUFFER_HOST : BUFFER_DEVICE,
+				    size, &block);
+	if (status)
+		goto unlock;
+	allocation = malloc(sizeof(*allocation));
+	if (!allocation) {
+		status = status_no_memory();
+		goto free_block;
+	}
+	base = (void *)block.address;
+	*allocation = (struct allocation){ .info = { context, kind, base, size, base, 0 },
+					   .block = block,
+					   .owned = owned };
+	status = enter(allocation);
+	if (!status) {
+		*pointer = base;
+		goto unlock;
+	}
+	free(allocation);
+free_block:
+	heap_free(context, &block);
+unlock:
+	context_unlock(context);
+	return status;
+}
+
+gpu_status gpu_alloc(gpu_context *context, gpu_memory_kind kind, size_t size, void **pointer)
+{
+	if (!pointer)
+		return status_null("pointer");
+	if (!size || (kind != GPU_MEMORY_DEVICE && kind != GPU_MEMORY_HOST))
+		return diag(GPU_ERROR_INVALID_VALUE,
+			    "an allocation is at least one byte of device or host memory");
+	return alloc(context, kind, size, false, pointer);
+}
+
+gpu_status memory_alloc_owned(gpu_context *context, size_t size, void **pointer)
+{
+	return alloc(context, GPU_MEMORY_DEVICE, size ?: 1, true, pointer);
+}
+
+void memory_free_owned_locked(void *pointer)
+{
+	destroy_locked(withdraw(pointer, false, true));
+}
+
+static void destroy(struct allocation *allocation)
+{
+	gpu_context *context = allocation->info.context;
+
+	context_lock(context);
+	destroy_locked(allocation);
+	context_unlock(context);
+}
+
+gpu_status gpu_free(void *pointer)
+{
+	struct allocation *allocation;
+
+	if (!pointer)
+		return GPU_OK;
+	allocation = withdraw(pointer, false, false);
+	if (!allocation)
+		return diag(GPU_ERROR_INVALID_VALUE, "%p is not from gpu_alloc(), or was freed",
+			    pointer);
+	destroy(allocation);
+	return GPU_OK;
+}
+
+void memory_free_all_locked(gpu_context *context)
+{
+	list_for_each(struct allocation, allocation, &context->allocations, link) {
+		process_lock(LOCK_ALLOCATIONS);
+		tdelete(allocation, &table, compare_allocations);
+		process_unlock(LOCK_ALLOCATIONS);
+		destroy_locked(allocation);
+	}
+}
+
+/*
+ * Kernels use the host's own pointer, unless it is in the GPU-only range or shares a page with an
+ * earlier registration. If pinning fails, copies are staged instead.
+ */
+static void try_pin(struct allocation *allocation, u64 first, u64 size)
+{
+	gpu_context *context = allocation->info.context;
+	struct buffer key = { .address = first, .size = size }, *buffer;
+	bool in_place;
+
+	process_lock(LOCK_ALLOCATIONS);
+	in_place = first >= HOPPER_LOW_LIMIT && !tfind(&key, &pinned_in_place, compare_buffers);
+	if (!buffer_pin(context, (void *)first, size, in_place, &buffer)) {
+		if (in_place && !tsearch(buffer, &pinned_in_place, compare_buffers)) {
+			buffer_destroy(context, buffer);
+		} else {
+			allocation->block.buffer = buffer;
+			allocation->info.device_base =
+				(char *)buffer->address + ((u64)allocation->info.base - first);
+		}
+	}
+	process_unlock(LOCK_ALLOCATIONS);
+}
+
+gpu_status gpu_host_register(gpu_context *context, void *pointer, size_t size)
+{
+	u64 first = align_down((u64)pointer, BACKEND_HOST_PAGE);
+	u64 length = align_up((u64)pointer + size, BACKEND_HOST_PAGE) - first;
+	struct allocation *allocation;
+	gpu_status status;
+
+	/* msync() fails if any page of the range is not mapped. */
+	if (!size || !range_fits((u64)pointer, size, INT64_MAX) || address_is_reserved(pointer) ||
+	    msync((void *)first, length, MS_ASYNC))
+		return diag(GPU_ERROR_INVALID_VALUE,
+			    "the %zu bytes at %p are not ordinary memory of this process", size,
+			    pointer);
+	status = context_enter(context);
+	if (status)
+		return status;
+	allocation = calloc(1, sizeof(*allocation));
+	if (allocation) {
+		allocation->info =
+			(gpu_memory_info){ context, GPU_MEMORY_REGISTERED, pointer, size, NULL, 0 };
+		status = enter(allocation);
+	} else {
+		status = status_no_memory();
+	}
+	if (status)
+		free(allocation);
+	else if (context_can(context, BACKEND_PINS))
+		try_pin(allocation, first, length);
+	context_unlock(context);
+	return status;
+}
+
+gpu_status gpu_host_unregister(void *pointer)
+{
+	struct allocation *allocation;
+	gpu_status status = context_may_wait();
+
+	if (status)
+		return status;
+	allocation = withdraw(pointer, true, false);
+	if (!allocation)
+		return diag(GPU_ERROR_NOT_REGISTERED, "%p was not given to gpu_host_register()",
+			    pointer);
+	gpu_context_wait(allocation->info.context);
+	destroy(allocation);
+	return GPU_OK;
+}
+
+gpu_status memory_locate(const void *pointer, size_t size, struct place *place)
+{
+	const struct allocation *allocation;
+	gpu_status status = GPU_OK;
+	u64 offset;
+
+	*place = (struct place){ .cpu = (char *)pointer };
+	process_lock(LOCK_ALLOCATIONS);
+	allocation = find_locked(pointer);
+	offset = allocation ? (u64)pointer - (u64)allocation->info.base : 0;
+	if (!allocation) {
+		if (!pointer || address_is_reserved(pointer) ||
+		    !range_fits((u64)pointer, size, INT64_MAX))
+			status = unknown(pointer);
+	} else if (range_fits(offset, size, allocation->info.size)) {
+		place->context = allocation->info.context;
+		place->buffer = allocation->block.buffer;
+		place->address = (u64)allocation->info.device_base + offset;
+		if (allocation->info.kind == GPU_MEMORY_DEVICE)
+			place->cpu = NULL;
+	} else if (allocation->info.kind != GPU_MEMORY_REGISTERED) {
+		status = diag(GPU_ERROR_INVALID_VALUE,
+			      "%zu bytes at %p go past the end of the %zu allocated at %p", size,
+			      pointer, allocation->info.size, allocation->info.base);
+	}
+	process_unlock(LOCK_ALLOCATIONS);
+	return status;
+}
+
+gpu_status gpu_memory_describe(const void *pointer, gpu_memory_info *info)
+{
+	const struct allocation *allocation;
+
+	if (!info)
+		return status_null("info");
+	process_lock(LOCK_ALLOCATIONS);
+	allocation = find_locked(pointer);
+	if (allocation)
+		*info = allocation->info;
+	process_unlock(LOCK_ALLOCATIONS);
+	/* Front ends ask about pageable memory at every copy, so there is no time to format. */
+	return allocation ? GPU_OK : diag(GPU_ERROR_INVALID_VALUE, "not in any allocation");
+}
+
+gpu_status gpu_memory_set_tag(const void *pointer, unsigned int tag)
+{
+	struct allocation *allocation;
+
+	process_lock(LOCK_ALLOCATIONS);
+	allocation = find_locked(pointer);
+	if (allocation)
+		allocation->info.tag = tag;
+	process_unlock(LOCK_ALLOCATIONS);
+	return allocation ? GPU_OK : unknown(pointer);
+}
+
+gpu_status gpu_memory_usage(gpu_context *context, size_t *free_bytes, size_t *total_bytes)
+{
+	gpu_status status;
+	u64 bytes = 0;
+
+	if (!free_bytes || !total_bytes)
+		return status_null("a result's pointer");
+	status = context_enter(context);
+	if (status)
+		return status;
+	garbage_collect(context);
+	status = status_from_errno(context->ops->vram_free(context->device->backend, &bytes));
+	*free_bytes = bytes + context->heaps[BUFFER_DEVICE].cached_bytes +
+		      context->heaps[BUFFER_LOW_DEVICE].cached_bytes;
+	*total_bytes = context->device->info.memory_size;
+	context_unlock(context);
+	return status;
+}
+
+void allocations_disown(void)
+{
+	table = pinned_in_place = NULL;
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+/* The user's allocations, in one table for the process, since addresses are unique in it. */
+#ifndef LIBGPU_CORE_MEMORY_H
+#define LIBGPU_CORE_MEMORY_H
+
+#include "libgpu/core/heap.h"
+
+/* One end of a copy. */
+struct place {
+	gpu_context *context; /* NULL for memory that libgpu does not know */
+	struct buffer *buffer; /* NULL if the GPU cannot reach it */
+	u64 address; /* for that context's GPU */
+	char *cpu; /* NULL for VRAM */
+};
+
+static inline struct place place_at(struct place place, u64 offset)
+{
+	place.address += offset;
+	place.cpu = place.cpu ? place.cpu + offset : NULL;
+	return place;
+}
+
+/* Refuses ranges that are partly outside an allocation, or in one that was freed. */
+gpu_status memory_locate(const void *pointer, size_t size, struct place *place);
+
+/* Device memory that copies can name, but that only memory_free_owned_locked() frees. */
+gpu_status memory_alloc_owned(gpu_context *context, size_t size, void **pointer);
+void memory_free_owned_locked(void *pointer);
+
+/* Free all the allocations of a context that has no work. */
+void memory_free_all_locked(gpu_context *context);
+
+void allocations_disown(void);
+
+#endif

@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The child of a fork() starts again with no device open. It frees nothing of its parent's: the
+ * mappings are absent, the threads are gone, and any call to the kernel driver would act on the
+ * parent's objects. Modules and kernels hold no state of any context, so they simply go on.
+ */
+#include "libgpu/core/process.h"
+
+#include <signal.h>
+
+#include "libgpu/core/address.h"
+#include "libgpu/core/context.h"
+#include "libgpu/core/event.h"
+#include "libgpu/core/memory.h"
+#include "libgpu/core/stream.h"
+#include "libgpu/core/workers.h"
+
+pthread_mutex_t process_locks[LOCK_COUNT] = { [0 ... LOCK_COUNT - 1] = PTHREAD_MUTEX_INITIALIZER };
+
+static void before_fork(void)
+{
+	process_lock(LOCK_OBJECTS);
+	list_for_each(gpu_context, context, &all_contexts, link)
+		context_lock(context);
+	for (int lock = LOCK_OBJECTS + 1; lock < LOCK_COUNT; lock++)
+		process_lock(lock);
+}
+
+static void after_fork(void)
+{
+	list_for_each(gpu_context, context, &all_contexts, link)
+		context_unlock(context);
+	for (int lock = 0; lock < LOCK_COUNT; lock++)
+		process_unlock(lock);
+}
+
+static void after_fork_in_child(void)
+{
+	after_fork();
+	contexts_disown();
+	devices_disown();
+	allocations_disown();
+	addresses_disown();
+	workers_disown();
+	handle_pool_disown(&stream_pool);
+	handle_pool_disown(&event_pool);
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+	pthread_atfork(before_fork, after_fork, after_fork_in_child);
+}
+
+int process_start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *data)
+{
+	sigset_t all, before;
+	int error;
+
+	sigfillset(&all);
+	sigdelset(&all, SIGSEGV);
+	sigdelset(&all, SIGBUS);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	error = pthread_create(thread, NULL, run, data);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (!error)
+		pthread_setname_np(*thread, name);
+	return error;
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The locks of the whole process, and fork().
+ *
+ * Lock order: a context's load_lock, LOCK_OBJECTS, a context's lock, then the rest as listed.
+ */
+#ifndef LIBGPU_CORE_PROCESS_H
+#define LIBGPU_CORE_PROCESS_H
+
+#include <pthread.h>
+
+enum process_lock {
+	LOCK_OBJECTS, /* the devices, the list of contexts, and each module's kernels */
+	LOCK_ALLOCATIONS,
+	LOCK_ADDRESSES,
+	LOCK_HANDLES,
+	LOCK_WORKERS,
+	LOCK_COUNT,
+};
+
+extern pthread_mutex_t process_locks[LOCK_COUNT];
+
+static inline void process_lock(enum process_lock lock)
+{
+	pthread_mutex_lock(&process_locks[lock]);
+}
+
+static inline void process_unlock(enum process_lock lock)
+{
+	pthread_mutex_unlock(&process_locks[lock]);
+}
+
+/* Start a thread that takes none of the program's signals. Returns 0 or an errno. */
+int process_start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *data);
+
+#endif

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: MIT
+/*
+ * One core copies memory at a fraction of the bus's speed, so a large copy is cut into chunks that
+ * several threads take in turn. Each has two pinned buffers, and fills or empties one while the
+ * copy engine works on the other. They all record on the caller's stream, in any order.
+ */
+#include "libgpu/core/staging.h"
+
+#include <sched.h>
+#include <semaphore.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "libgpu/core/copy.h"
+#include "libgpu/core/garbage.h"
+#include "libgpu/core/stream.h"
+#include "libgpu/core/wait.h"
+
+enum {
+	MAX_THREADS = 8,
+	BYTES_PER_THREAD = 1 * MiB,
+	MIN_CHUNK = 128 * KiB,
+	MAX_CHUNK = 1 * MiB,
+	CHUNKS_PER_THREAD = 4,
+};
+
+struct transfer {
+	gpu_stream *stream;
+	struct place device;
+	char *host;
+	size_t size, chunk;
+	enum staging_direction direction;
+	atomic_size_t next;
+	_Atomic gpu_status status;
+	char message[256]; /* written by the thread that sets the status */
+	sem_t helper_done;
+};
+
+struct helper {
+	struct job job;
+	struct transfer *transfer;
+};
+
+struct stage {
+	struct block block;
+	struct ticket ticket; /* of the copy engine's part, while that is under way */
+	size_t offset, length;
+};
+
+static gpu_status finish(struct transfer *transfer, struct stage *stage)
+{
+	gpu_status status;
+
+	if (!stage->ticket.stream)
+		return GPU_OK;
+	context_lock(transfer->stream->context);
+	status = wait_and_unlock(stage->ticket, WAIT_SPIN);
+	stage->ticket.stream = NULL;
+	if (!status && transfer->direction == STAGING_TO_HOST)
+		memcpy(transfer->host + stage->offset, stage->block.cpu, stage->length);
+	return status;
+}
+
+static gpu_status get_block(gpu_stream *stream, size_t size, struct block *block)
+{
+	gpu_status status = stream_enter(stream);
+
+	if (status)
+		return status;
+	garbage_collect_stream(stream);
+	status = heap_alloc(stream->context, BUFFER_HOST, size, block);
+	context_unlock(stream->context);
+	return status;
+}
+
+static gpu_status start(struct transfer *transfer, struct stage *stage, size_t offset)
+{
+	struct place device = place_at(transfer->device, offset), pinned;
+	bool to_device = transfer->direction == STAGING_TO_DEVICE;
+	gpu_stream *stream = transfer->stream;
+	gpu_status status =
+		stage->block.buffer ? GPU_OK : get_block(stream, transfer->chunk, &stage->block);
+
+	if (status)
+		return status;
+	pinned = (struct place){ stream->context, stage->block.buffer, stage->block.address,
+				 stage->block.cpu };
+	stage->offset = offset;
+	stage->length = min_u64(transfer->size - offset, transfer->chunk);
+	if (to_device)
+		memcpy(pinned.cpu, transfer->host + offset, stage->length);
+	status = stream_enter(stream);
+	if (status)
+		return status;
+	status = copy_record(stream, to_device ? device : pinned, to_device ? pinned : device,
+			     stage->length);
+	stage->ticket = stream_ticket(stream);
+	return stream_leave(stream, status);
+}
+
+static void take_chunks(struct transfer *transfer)
+{
+	gpu_context *context = transfer->stream->context;
+	gpu_status status = GPU_OK, none = GPU_OK;
+	struct stage stages[2] = { 0 };
+	unsigned int turn = 0;
+
+	for (; !status && !transfer->status; turn ^= 1) {
+		size_t offset = atomic_fetch_add(&transfer->next, transfer->chunk);
+
+		if (offset >= transfer->size)
+			break;
+		status = finish(transfer, &stages[turn]) ?: start(transfer, &stages[turn], offset);
+	}
+	if (!status && transfer->direction == STAGING_TO_HOST)
+		status = finish(transfer, &stages[turn]) ?: finish(transfer, &stages[turn ^ 1]);
+	if (status && atomic_compare_exchange_strong(&transfer->status, &none, status))
+		snprintf(transfer->message, sizeof(transfer->message), "%s", diag_get());
+
+	context_lock(context);
+	for (size_t i = 0; i < ARRAY_SIZE(stages); i++)
+		garbage_add_block(context, transfer->stream, &stages[i].block);
+	context_unlock(context);
+}
+
+static void help(struct job *job)
+{
+	struct transfer *transfer = container_of(job, struct helper, job)->transfer;
+
+	take_chunks(transfer);
+	sem_post(&transfer->helper_done);
+}
+
+static unsigned int threads_for(size_t size)
+{
+	cpu_set_t cpus;
+
+	if (size < 2 * BYTES_PER_THREAD || sched_getaffinity(0, sizeof(cpus), &cpus))
+		return 1;
+	return min_u64(min_u64(size / BYTES_PER_THREAD, MAX_THREADS), CPU_COUNT(&cpus));
+}
+
+gpu_status staging_copy(gpu_stream *stream, struct place device, const void *host, size_t size,
+			enum staging_direction direction)
+{
+	unsigned int threads = threads_for(size), helping = 0;
+	size_t chunk = align_up(size / threads / CHUNKS_PER_THREAD, MIN_CHUNK);
+	struct transfer transfer = {
+		.stream = stream,
+		.device = device,
+		.host = (char *)host,
+		.size = size,
+		.chunk = min_u64(size, min_u64(chunk ?: MIN_CHUNK, MAX_CHUNK)),
+		.direction = direction,
+	};
+	struct helper helpers[MAX_THREADS - 1];
+	gpu_status status = context_may_wait();
+
+	if (status)
+		return status;
+	sem_init(&transfer.helper_done, 0, 0);
+	for (; helping < threads - 1; helping++) {
+		helpers[helping] = (struct helper){ .job.run = help, .transfer = &transfer };
+		if (!workers_submit(&helpers[helping].job))
+			break;
+	}
+	take_chunks(&transfer);
+	while (helping--)
+		if (!workers_cancel(&helpers[helping].job))
+			while (sem_wait(&transfer.helper_done))
+				;
+	sem_destroy(&transfer.helper_done);
+	return transfer.status ? diag(transfer.status, "%s", transfer.message) : GPU_OK;
+}

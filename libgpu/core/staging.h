@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef LIBGPU_CORE_STAGING_H
+#define LIBGPU_CORE_STAGING_H
+
+#include "libgpu/core/memory.h"
+
+enum staging_direction {
+	STAGING_TO_DEVICE,
+	STAGING_TO_HOST,
+};
+
+/* Copy through pinned memory. @host is finished with when this returns. */
+gpu_status staging_copy(gpu_stream *stream, struct place device, const void *host, size_t size,
+			enum staging_direction direction);
+
+#endif

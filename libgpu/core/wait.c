@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A waiter spins on the timeline, with no lock, and then sleeps. Work carries no interrupts, which
+ * would cost the CPU more than a launch: a sleeper asks for one behind its stream's work. Where it
+ * cannot, it wakes often enough to be late by only a small share of the time that it has waited.
+ *
+ * One sleeper polls the group's descriptor, and wakes the others whenever it wakes itself.
+ */
+#include "libgpu/core/wait.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+
+#include "libgpu/core/batch.h"
+#include "libgpu/core/fault.h"
+#include "libgpu/core/garbage.h"
+#include "libgpu/core/submit.h"
+
+enum {
+	SPINS_PER_CLOCK_READ = 64,
+	SHORTEST_SLICE_NS = 50000,
+	LONGEST_SLICE_NS = 10000000, /* faults raise no interrupt */
+	SLICES_PER_WAIT = 64,
+	FEW_STREAMS = 16,
+};
+
+u64 wait_slice(u64 waited_ns)
+{
+	return min_u64(max_u64(waited_ns / SLICES_PER_WAIT, SHORTEST_SLICE_NS), LONGEST_SLICE_NS);
+}
+
+void wait_sleep(gpu_context *context, u64 timeout_ns, bool (*ready)(void *data), void *data)
+{
+	struct pollfd fds[] = { { context->wake_fd, POLLIN, 0 }, { -1, POLLIN, 0 } };
+	struct timespec time;
+	eventfd_t count;
+
+	if (context->polling) {
+		time = to_timespec(now_ns() + timeout_ns);
+		if (!ready(data))
+			pthread_cond_clockwait(&context->woken, &context->lock, CLOCK_MONOTONIC,
+					       &time);
+		return;
+	}
+	if (context->group && context->ops->group_arm(context->group, &fds[1].fd))
+		fds[1].fd = -1;
+	if (!ready(data)) {
+		time = to_timespec(timeout_ns);
+		context->polling = true;
+		context_unlock(context);
+		ppoll(fds, ARRAY_SIZE(fds), &time, NULL);
+		context_lock(context);
+		context->polling = false;
+		if (fds[0].revents)
+			eventfd_read(context->wake_fd, &count);
+	}
+	pthread_cond_broadcast(&context->woken);
+}
+
+void wait_wake_all(gpu_context *context)
+{
+	if (context->polling)
+		eventfd_write(context->wake_fd, 1);
+}
+
+static bool is_done(void *ticket)
+{
+	return ticket_is_done(*(struct ticket *)ticket);
+}
+
+/* With the lock held. After a fault, only host calls take any time. */
+static void sleep_until(struct ticket ticket, u64 start)
+{
+	gpu_stream *stream = ticket.stream;
+	gpu_context *context = stream->context;
+
+	while (!ticket_is_done(ticket)) {
+		bool woken;
+
+		fault_check(context);
+		if (stream->submitted < ticket.value && submit(stream, SUBMIT_ALL))
+			wait_wake_all(context);
+		woken = stream->calling ||
+			(stream->submitted == ticket.value && batch_alarm(stream));
+		wait_sleep(context, woken ? LONGEST_SLICE_NS : wait_slice(now_ns() - start),
+			   is_done, &ticket);
+	}
+}
+
+/* Returns the time at which it began, or 0 if the ticket is done. */
+static u64 spin(struct ticket ticket)
+{
+	gpu_stream *stream = ticket.stream;
+	gpu_context *context = stream->context;
+	u64 start = 0, tried = UINT64_MAX;
+
+	for (unsigned int spins = 1;; spins++) {
+		u64 completed = stream_completed(stream);
+
+		if (completed >= ticket.value)
+			return 0;
+		/* The GPU has run dry, and the rest is still in the queue. */
+		if (completed == stream->submitted && completed != tried) {
+			tried = completed;
+			context_lock(context);
+			submit(stream, SUBMIT_FOR_WAITER);
+			context_unlock(context);
+			continue;
+		}
+		if (spins % SPINS_PER_CLOCK_READ == 0) {
+			u64 now = now_ns();
+
+			start = start ?: now;
+			if (now - start > context->device->backend->info.spin_ns)
+				return start;
+		}
+		cpu_relax();
+	}
+}
+
+gpu_status wait_and_unlock(struct ticket ticket, enum wait_mode mode)
+{
+	gpu_stream *stream = ticket.stream;
+	gpu_context *context = stream->context;
+	gpu_status status = GPU_OK;
+	u64 start;
+
+	if (ticket_is_done(ticket))
+		goto unlock;
+	submit_deferred(context, stream);
+	if (stream->submitted < ticket.value)
+		submit(stream, SUBMIT_FOR_WAITER);
+	if (mode == WAIT_QUERY) {
+		if (!fault_check(context) && !ticket_is_done(ticket))
+			status = diag(GPU_NOT_READY, "the work has not finished");
+		goto unlock;
+	}
+	status = context_may_wait();
+	if (status)
+		goto unlock;
+	if (mode == WAIT_SPIN) {
+		context_unlock(context);
+		start = spin(ticket);
+		if (!start)
+			return context_status(context);
+		context_lock(context);
+	} else {
+		start = now_ns();
+	}
+	sleep_until(ticket, start);
+unlock:
+	context_unlock(context);
+	return context_status(context) ?: status;
+}
+
+gpu_status wait_for_streams(gpu_context *context, bool joined_only, enum wait_mode mode)
+{
+	struct ticket few[FEW_STREAMS], *tickets = few;
+	gpu_status status = GPU_OK;
+	size_t count = 0;
+
+	context_lock(context);
+	garbage_collect(context);
+	if (context->busy_count > FEW_STREAMS)
+		tickets = malloc(context->busy_count * sizeof(*tickets));
+	if (!tickets) {
+		context_unlock(context);
+		return status_no_memory();
+	}
+	list_for_each(gpu_stream, stream, &context->busy, busy_link)
+		if (!joined_only || stream == context->default_stream ||
+		    stream->flags & GPU_STREAM_JOINS_DEFAULT)
+			tickets[count++] = stream_ticket(stream);
+	if (!count)
+		context_unlock(context);
+	/* A fault does not end the loop, since callbacks may still be running. */
+	for (size_t i = 0; i < count && (!status || context->fault); i++) {
+		if (i)
+			context_lock(context);
+		status = wait_and_unlock(tickets[i], mode);
+	}
+	if (tickets != few)
+		free(tickets);
+	return context_status(context) ?: status;
+}
+
+void wait_until_drained(gpu_context *context)
+{
+	context_lock(context);
+	for (garbage_collect(context); context->busy_count; garbage_collect(context)) {
+		wait_and_unlock(stream_ticket(list_first(&context->busy, gpu_stream, busy_link)),
+				WAIT_SPIN);
+		context_lock(context);
+	}
+	context_unlock(context);
+}

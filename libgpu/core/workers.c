@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: MIT
+#include "libgpu/core/workers.h"
+
+#include "libgpu/core/process.h"
+
+enum {
+	MAX_THREADS = 64
+};
+
+static struct list jobs = LIST_INIT(jobs);
+static pthread_cond_t submitted = PTHREAD_COND_INITIALIZER;
+static unsigned int threads, busy, queued;
+
+static void *work(__unused void *data)
+{
+	process_lock(LOCK_WORKERS);
+	for (;;) {
+		struct job *job;
+
+		while (list_empty(&jobs))
+			pthread_cond_wait(&submitted, &process_locks[LOCK_WORKERS]);
+		job = list_first(&jobs, struct job, link);
+		list_remove(&job->link);
+		queued--;
+		busy++;
+		process_unlock(LOCK_WORKERS);
+		job->run(job);
+		process_lock(LOCK_WORKERS);
+		busy--;
+	}
+	return NULL;
+}
+
+bool workers_submit(struct job *job)
+{
+	pthread_t thread;
+	bool accepted;
+
+	process_lock(LOCK_WORKERS);
+	if (busy + queued >= threads && threads < MAX_THREADS &&
+	    !process_start_thread(&thread, "heddle-worker", work, NULL))
+		threads++;
+	accepted = threads;
+	if (accepted) {
+		list_append(&jobs, &job->link);
+		queued++;
+	}
+	process_unlock(LOCK_WORKERS);
+	pthread_cond_signal(&submitted);
+	return accepted;
+}
+
+bool workers_cancel(struct job *job)
+{
+	bool waiting;
+
+	process_lock(LOCK_WORKERS);
+	waiting = !list_empty(&job->link);
+	if (waiting) {
+		list_remove(&job->link);
+		queued--;
+	}
+	process_unlock(LOCK_WORKERS);
+	return waiting;
+}
+
+void workers_disown(void)
+{
+	list_init(&jobs);
+	pthread_cond_init(&submitted, NULL);
+	threads = busy = queued = 0;
+}

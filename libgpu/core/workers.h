@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/* The process's pool of threads, for callbacks and staged copies. They start when needed. */
+#ifndef LIBGPU_CORE_WORKERS_H
+#define LIBGPU_CORE_WORKERS_H
+
+#include "libgpu/util/list.h"
+
+struct job {
+	struct list link;
+	void (*run)(struct job *job);
+};
+
+/* False if there is no thread and none can be started. */
+bool workers_submit(struct job *job);
+
+/* Take a submitted job back. False if a thread has taken it already. */
+bool workers_cancel(struct job *job);
+
+void workers_disown(void);
+
+#endif
