@@ -44,7 +44,7 @@ struct program_kernel {
 	u32 registers, barriers;
 	u32 shared_size; /* static bytes, without HOPPER_SHARED_RESERVED */
 	u32 local_size; /* stack bytes per thread, with those of all that it calls */
-	bool unbounded_stack; /* it recurses or calls by pointer, so local_size is only a floor */
+	bool unbounded_stack; /* it may recurse or call alloca(), so local_size is only a floor */
 	u32 max_threads; /* from .maxntid, or 0 */
 	u32 required_block[3]; /* from .reqntid, or zeros */
 	u32 ptx_version; /* the virtual architecture that it was written for, such as 75 */
@@ -64,9 +64,13 @@ struct program_variable {
 /* Owns all that it points to, and does not refer to the image. */
 struct program;
 
-/* The size of an image that came with none, from its headers or its final NUL. */
+/*
+ * The size of an image that came with none, from its headers or its final NUL. It is 0 for the
+ * wrapper that nvcc puts in a host program, which points to static data and cannot be copied.
+ */
 gpu_status program_image_size(const void *image, size_t *size);
 
+/* A @size of 0 trusts the image to tell its own. Only then are a wrapper's pointers followed. */
 gpu_status program_load(struct program_host *host, const void *image, size_t size,
 			struct program **program);
 void program_free(struct program *program);
@@ -76,5 +80,11 @@ const struct program_kernel *program_find_kernel(const struct program *program, 
 const struct program_kernel *program_kernel_at(const struct program *program, u64 address);
 const struct program_variable *program_find_variable(const struct program *program,
 						     const char *name);
+
+/*
+ * After a fault: whether an assert() in the program's machine code caused it. If so, the message
+ * tells which, and the program forgets it.
+ */
+bool program_failed_assert(struct program_host *host, const struct program *program);
 
 #endif

@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Inside the loader: a linked cubin, while it is loaded.
+ *
+ * Each function has a section .text.NAME. Sections that belong to one function name it in sh_info:
+ * its attributes, its shared memory, its own constant banks. The linker has already added to a
+ * kernel's registers, barriers, shared memory and stack those of all that it calls.
+ *
+ * Sections are packed into two regions, each built in host memory, relocated there, and then
+ * written in one piece:
+ *
+ *	code	functions; constant banks that only the compiler knows of; __assertfail
+ *	data	initialised variables and __constant__ ones; then those that start as zeros
+ *
+ * cubin.c reads sections and symbols and fills the regions, cubin_reloc.c relocates them and finds
+ * who calls whom, and cubin_kernel.c describes the kernels.
+ */
+#ifndef LIBGPU_LOADER_CUBIN_H
+#define LIBGPU_LOADER_CUBIN_H
+
+#include <gelf.h>
+
+#include "libgpu/loader/image.h"
+
+#define INSTRUCTION_SIZE 16
+#define LACK_TEXTURES "it uses textures or surfaces, which Heddle does not yet support"
+
+struct cubin_region {
+	u64 address, alignment;
+	u64 size, filled; /* all that lies beyond the bytes that are filled is zero */
+	u8 *bytes;
+};
+
+struct cubin_section {
+	const Elf64_Shdr *header;
+	const char *name;
+	const u8 *bytes; /* in the image; NULL for SHT_NOBITS */
+	struct cubin_region *region; /* NULL if it is not loaded */
+	u64 offset; /* in the region */
+	int bank; /* which constant bank it is, or -1 */
+
+	/* For a function. */
+	struct program_kernel *kernel; /* if it is one */
+	const char *lack; /* what it needs that Heddle lacks, as in "it uses textures"; or NULL */
+	bool unbounded_stack;
+	u32 callers; /* the first of a list in cubin.calls, or 0 */
+};
+
+struct cubin_symbol {
+	const char *name; /* the program's own copy */
+	struct cubin_section *section; /* NULL if it is undefined */
+	u64 value, size;
+	u8 type, binding, other;
+};
+
+struct cubin_call {
+	u32 caller; /* a section */
+	u32 next;
+};
+
+struct cubin {
+	struct program *program;
+	Elf *elf;
+	u32 virtual_sm_version;
+	struct cubin_section *sections;
+	struct cubin_symbol *symbols;
+	size_t section_count, symbol_count;
+	struct cubin_region regions[2]; /* by enum program_memory */
+	bool needs_assert;
+	u64 assert_offset; /* of __assertfail in the code region */
+	struct cubin_call *calls; /* element 0 is not used */
+	u32 call_count;
+};
+
+#define cubin_damaged(format, ...) \
+	diag(GPU_ERROR_INVALID_IMAGE, "the cubin is damaged: " format, ##__VA_ARGS__)
+
+#define cubin_for_each_section(section, cubin)                  \
+	for (struct cubin_section *section = (cubin)->sections; \
+	     section < (cubin)->sections + (cubin)->section_count; section++)
+
+static inline bool cubin_is_function(const struct cubin_section *section)
+{
+	return section && section->region && section->header->sh_flags & SHF_EXECINSTR;
+}
+
+static inline u64 cubin_address(const struct cubin_section *section)
+{
+	return section->region->address + section->offset;
+}
+
+/* The function that a section belongs to, or NULL. */
+static inline struct cubin_section *cubin_owner(const struct cubin *cubin,
+						const struct cubin_section *section)
+{
+	u32 index = section->header->sh_info;
+
+	if (index >= cubin->section_count || !cubin_is_function(&cubin->sections[index]))
+		return NULL;
+	return &cubin->sections[index];
+}
+
+static inline bool has_prefix(const char *text, const char *prefix)
+{
+	return !__builtin_strncmp(text, prefix, __builtin_strlen(prefix));
+}
+
+/* Whether the symbol is the one function that the loader supplies. */
+bool cubin_is_assert(const struct cubin_symbol *symbol);
+/* Note that @function refers to @symbol, in case nothing defines it. */
+gpu_status cubin_need(struct cubin *cubin, struct cubin_section *function,
+		      const struct cubin_symbol *symbol);
+gpu_status cubin_relocate(struct cubin *cubin);
+gpu_status cubin_describe_kernels(struct cubin *cubin);
+
+/* assert.c: write __assertfail, which will run at @address, and return that of its record. */
+#define ASSERT_ROUTINE_SIZE 512
+u64 assert_routine_write(u8 to[ASSERT_ROUTINE_SIZE], u64 address);
+
+#endif

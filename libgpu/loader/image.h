@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: MIT */
+/* Inside the loader: from an image to the code in it that suits a device. */
+#ifndef LIBGPU_LOADER_IMAGE_H
+#define LIBGPU_LOADER_IMAGE_H
+
+#include "libgpu/loader/format.h"
+#include "libgpu/util/diag.h"
+
+/* No image, and nothing unpacked from one, is larger. */
+#define IMAGE_MAX_SIZE GiB
+
+enum code_kind {
+	CODE_PTX = 1,
+	CODE_CUBIN = 2,
+};
+
+/* A cubin or a unit of PTX. */
+struct code {
+	enum code_kind kind;
+	const void *bytes;
+	size_t size;
+	void *owned; /* what to free(), if bytes does not point into the image */
+};
+
+static inline gpu_status out_of_memory(void)
+{
+	return diag(GPU_ERROR_OUT_OF_MEMORY, "out of host memory while loading a module");
+}
+
+/* Give @code new bytes, which it then owns. */
+void code_replace(struct code *code, void *bytes, size_t size);
+gpu_status image_load(struct program_host *host, const void *image, size_t size,
+		      struct program *program);
+
+/* fatbin.c */
+
+#define FATBIN_MAGIC 0xba55ed50
+#define FATBIN_WRAPPER_MAGIC 0x466243b1
+
+struct fatbin_wrapper {
+	u32 magic, version;
+	const void *fatbin;
+	const void *const *unlinked; /* for FATBIN_LINKED: each object's own, and then NULL */
+};
+
+#define FATBIN_LINKED 2
+
+size_t fatbin_size(const void *fatbin);
+/* Unpack the best code for @device. GPU_ERROR_NO_CODE if nothing suits it. */
+gpu_status fatbin_select(const void *fatbin, size_t size, const struct backend_info *device,
+			 struct code *code);
+
+/* cubin.c */
+
+size_t cubin_size(const void *cubin);
+/* Whether it is an object that has yet to be linked, as from nvcc -rdc=true -cubin. */
+bool cubin_is_unlinked(const void *cubin, size_t size);
+bool cubin_runs_on(u32 sm_version, u32 device_sm_version);
+
+/* ptx.c: make the text what struct ptx_unit promises. GPU_ERROR_INVALID_IMAGE if it is not PTX. */
+gpu_status ptx_clean(struct code *code);
+
+/* jit.c: compile and link @inputs into one cubin. */
+gpu_status jit_link(const struct code *inputs, unsigned int count, u32 sm_version,
+		    struct code *cubin);
+
+#endif
