@@ -38,18 +38,6 @@ size_t cubin_size(const void *cubin)
 	return max_u64(size, sizeof(header));
 }
 
-bool cubin_is_unlinked(const void *cubin, size_t size)
-{
-	Elf64_Ehdr header;
-
-	if (size < sizeof(header))
-		return false;
-	memcpy(&header, cubin, sizeof(header));
-	/* nvJitLink ignores the size that it is given, so it must not get one that is cut short. */
-	return header.e_machine == EM_CUDA && header.e_type == ET_REL &&
-	       range_fits(header.e_shoff, sizeof(Elf64_Shdr), size) && cubin_size(cubin) <= size;
-}
-
 bool cubin_runs_on(u32 sm_version, u32 device_sm_version)
 {
 	return sm_version / 10 == device_sm_version / 10 && sm_version <= device_sm_version;
@@ -79,8 +67,11 @@ static gpu_status read_header(struct cubin *cubin, size_t size, u32 device_sm_ve
 			"the device is sm_%u, and the cubin is for sm_%u: build it with nvcc -arch=sm_%u",
 			device_sm_version, sm_version, device_sm_version);
 	cubin->virtual_sm_version = abi == ABI_CUDA_12 ? (u8)(header->e_flags >> 16) : sm_version;
-	if (header->e_type != ET_EXEC || elf_getshdrnum(cubin->elf, &cubin->section_count) ||
-	    !cubin->section_count ||
+	if (header->e_type != ET_EXEC)
+		return diag(
+			GPU_ERROR_INVALID_IMAGE,
+			"the cubin is not linked: build it without -rdc, or link it with nvcc -dlink");
+	if (elf_getshdrnum(cubin->elf, &cubin->section_count) || !cubin->section_count ||
 	    !range_fits(header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr), size))
 		return cubin_damaged("it is cut short");
 	return GPU_OK;

@@ -100,11 +100,6 @@ static inline struct cubin_section *cubin_owner(const struct cubin *cubin,
 	return &cubin->sections[index];
 }
 
-static inline bool has_prefix(const char *text, const char *prefix)
-{
-	return !__builtin_strncmp(text, prefix, __builtin_strlen(prefix));
-}
-
 /* Whether the symbol is the one function that the loader supplies. */
 bool cubin_is_assert(const struct cubin_symbol *symbol);
 /* Note that @function refers to @symbol, in case nothing defines it. */

@@ -86,17 +86,14 @@ static gpu_status load_as_ptx(struct program_host *host, const struct code *code
 	return status;
 }
 
-static gpu_status load_codes(struct program_host *host, const struct code *codes,
-			     unsigned int count, struct program *program)
+static gpu_status compile_and_load(struct program_host *host, const struct code *codes,
+				   unsigned int count, struct program *program)
 {
 	struct code cubin = { 0 };
 	gpu_status status;
 
 	if (host->device->code_format == BACKEND_CODE_PTX)
 		return load_as_ptx(host, codes, count, program);
-	if (count == 1 && codes->kind == CODE_CUBIN &&
-	    !cubin_is_unlinked(codes->bytes, codes->size))
-		return cubin_load(host, codes->bytes, codes->size, program);
 	status = jit_link(codes, count, host->device->sm_version, &cubin);
 	if (!status)
 		status = cubin_load(host, cubin.bytes, cubin.size, program);
@@ -128,7 +125,7 @@ static gpu_status load_unlinked(struct program_host *host, const void *const *fa
 			count++;
 	}
 	if (!status)
-		status = count ? load_codes(host, codes, count, program) : GPU_ERROR_NO_CODE;
+		status = count ? compile_and_load(host, codes, count, program) : GPU_ERROR_NO_CODE;
 	while (count)
 		free(codes[--count].owned);
 	free(codes);
@@ -151,8 +148,10 @@ gpu_status image_load(struct program_host *host, const void *image, size_t size,
 		unlinked = wrapper->version == FATBIN_LINKED ? wrapper->unlinked : NULL;
 	}
 	status = find_code(host->device, image, size, &code);
-	if (!status)
-		status = load_codes(host, &code, 1, program);
+	if (!status && code.kind == CODE_CUBIN)
+		status = cubin_load(host, code.bytes, code.size, program);
+	else if (!status)
+		status = compile_and_load(host, &code, 1, program);
 	else if (status == GPU_ERROR_NO_CODE && unlinked)
 		status = load_unlinked(host, unlinked, program);
 	free(code.owned);

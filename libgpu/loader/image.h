@@ -53,8 +53,6 @@ gpu_status fatbin_select(const void *fatbin, size_t size, const struct backend_i
 /* cubin.c */
 
 size_t cubin_size(const void *cubin);
-/* Whether it is an object that has yet to be linked, as from nvcc -rdc=true -cubin. */
-bool cubin_is_unlinked(const void *cubin, size_t size);
 bool cubin_runs_on(u32 sm_version, u32 device_sm_version);
 
 /* ptx.c: make the text what struct ptx_unit promises. GPU_ERROR_INVALID_IMAGE if it is not PTX. */

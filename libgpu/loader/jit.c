@@ -5,14 +5,15 @@
  * the key: the code from any version is right.
  */
 #include <dlfcn.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "libgpu/loader/image.h"
 #include "libgpu/util/cache.h"
 #include "libgpu/util/install.h"
+#include "libgpu/util/path.h"
 
 /* From nvJitLink.h, which building libgpu does not need. Each call returns 0 for success. */
 #define JIT_CALLS(CALL)                                                                        \
@@ -71,27 +72,6 @@ static bool open_in_toolkit(struct jit *jit, const char *top, int major)
 	       (open_at(jit, top, "/lib64/", major) || open_at(jit, top, "/lib/", major));
 }
 
-/* The toolkit of the first nvcc on the PATH. */
-static char *find_nvcc_toolkit(char top[PATH_MAX])
-{
-	for (const char *at = secure_getenv("PATH"); at && *at; at += strspn(at, ":")) {
-		int length = strcspn(at, ":");
-		char nvcc[PATH_MAX];
-
-		snprintf(nvcc, sizeof(nvcc), "%.*s/nvcc", length, at);
-		if (*at == '/' && realpath(nvcc, top)) {
-			char *bin = strstr(top, "/bin/nvcc");
-
-			if (!bin)
-				return NULL;
-			*bin = '\0';
-			return top;
-		}
-		at += length;
-	}
-	return NULL;
-}
-
 static gpu_status jit_open(struct jit *jit)
 {
 	char own[PATH_MAX], nvcc[PATH_MAX];
@@ -99,7 +79,7 @@ static gpu_status jit_open(struct jit *jit)
 		secure_getenv("CUDA_HOME"),
 		secure_getenv("CUDA_PATH"),
 		install_path("../../cuda", own) ? NULL : own, /* from `make setup` */
-		find_nvcc_toolkit(nvcc),
+		path_find_program("nvcc", nvcc) ? dirname(dirname(nvcc)) : NULL,
 		secure_getenv("CONDA_PREFIX"),
 		"/usr/local/cuda",
 		"/opt/cuda",
@@ -172,10 +152,11 @@ static gpu_status compile(const char *option, const struct code *inputs, unsigne
 
 	if (status)
 		return status;
-	error = jit.Create(&linker, 1, &option);
+	/* Its own cache would load libcuda, to reach that library's private tables. */
+	error = jit.Create(&linker, 2, (const char *[]){ option, "-no-cache" });
 	if (error)
-		status = diag(GPU_ERROR_NO_COMPILER, "nvJitLink refuses %s (its error %d)", option,
-			      error);
+		status = diag(GPU_ERROR_NO_COMPILER, "nvJitLink is too old for %s (its error %d)",
+			      option, error);
 	else
 		status = run_linker(&jit, linker, inputs, count, cubin);
 	if (linker)

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 #include <time.h>
 
 typedef uint8_t u8;
@@ -54,6 +55,11 @@ static inline u64 align_up(u64 value, u64 alignment)
 static inline bool range_fits(u64 offset, u64 size, u64 total)
 {
 	return offset <= total && size <= total - offset;
+}
+
+static inline bool has_prefix(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
 }
 
 static inline u64 now_ns(void)
