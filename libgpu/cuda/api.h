@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What the two CUDA libraries share.
+ *
+ * libcuda translates the driver API to libgpu. A CUstream is a gpu_stream, a CUevent a gpu_event,
+ * a CUmodule a gpu_module and a CUfunction a gpu_kernel, so libgpu checks those handles.
+ * libcudart is a client of libcuda: of its public calls, and of the heddle_ ones below.
+ * The two APIs give the same number to the same error, flag and attribute.
+ */
+#ifndef LIBGPU_CUDA_API_H
+#define LIBGPU_CUDA_API_H
+
+#include <gpu/gpu.h>
+
+#include "libgpu/cuda/unsupported.h"
+#include "libgpu/util/util.h"
+
+#pragma GCC visibility push(default)
+
+/* Makes the toolkit declare each symbol, not only the newest version of each call. */
+#define __CUDA_API_VERSION_INTERNAL
+#include <cuda.h>
+#include <cudaProfiler.h>
+#include <cuda_profiler_api.h>
+#include <cuda_runtime_api.h>
+
+/* The code for an error of libgpu's. Prints the cause if the code cannot tell it. */
+CUresult heddle_error(gpu_status status);
+/* What cuGetErrorString() and cudaGetErrorString() say of a code that Heddle returns, or NULL. */
+const char *heddle_error_string(int code);
+
+/* Make a device's primary context active and current. All calls hold one reference together. */
+CUresult heddle_use_primary(CUdevice device);
+/* The current context's device, even if that has been destroyed, or -1 if there is none. */
+CUdevice heddle_current_device(bool *is_primary);
+
+enum heddle_copy_flags {
+	COPY_TO_DEVICE = 1 << 0, /* the caller says so, so pageable memory there is an error */
+	COPY_FROM_DEVICE = 1 << 1,
+	COPY_ASYNC = 1 << 2,
+};
+
+CUresult heddle_copy(CUstream handle, void *to, const void *from, size_t size, unsigned int flags);
+
+/* Has the runtime's codes for a bad shape and a bad kernel, which the driver API lacks. */
+cudaError_t heddle_launch(CUstream handle, gpu_kernel *kernel, const gpu_shape *shape, void **args,
+			  void **extra);
+
+#pragma GCC visibility pop
+
+/* A library that dlopen() loads gets little room of this kind, so these variables stay small. */
+#define __fast_thread __thread __attribute__((tls_model("initial-exec")))
+
+/*
+ * Define a call that uses the default stream, and its twin for programs that were compiled with
+ * per-thread default streams. In @result, default_stream is the handle of one or the other.
+ */
+#define DEFINE_TWINS(type, name, suffix, params, result)              \
+	type name params                                              \
+	{                                                             \
+		CUstream const default_stream = CU_STREAM_LEGACY;     \
+		return result;                                        \
+	}                                                             \
+	type name##suffix params                                      \
+	{                                                             \
+		CUstream const default_stream = CU_STREAM_PER_THREAD; \
+		return result;                                        \
+	}
+
+#define or_default(stream) ((stream) ?: default_stream)
+
+#endif

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: MIT
+/* Device attributes. Each one that is not set here is 0, which denies a feature. */
+#include "libgpu/cuda/driver/driver.h"
+
+#define A(name) [CU_DEVICE_ATTRIBUTE_##name]
+
+/* The limits of compute capability 9.0 that libgpu does not describe. */
+static const int fixed[CU_DEVICE_ATTRIBUTE_MAX] = {
+	A(MAX_PITCH) = INT32_MAX,
+	A(TEXTURE_ALIGNMENT) = 512,
+	A(TEXTURE_PITCH_ALIGNMENT) = 32,
+	A(SURFACE_ALIGNMENT) = 512,
+	A(MAXIMUM_TEXTURE1D_WIDTH) = 131072,
+	A(MAXIMUM_TEXTURE1D_LINEAR_WIDTH) = 1 << 28,
+	A(MAXIMUM_TEXTURE1D_MIPMAPPED_WIDTH) = 32768,
+	A(MAXIMUM_TEXTURE1D_LAYERED_WIDTH) = 32768,
+	A(MAXIMUM_TEXTURE1D_LAYERED_LAYERS) = 2048,
+	A(MAXIMUM_TEXTURE2D_WIDTH) = 131072,
+	A(MAXIMUM_TEXTURE2D_HEIGHT) = 65536,
+	A(MAXIMUM_TEXTURE2D_LINEAR_WIDTH) = 131072,
+	A(MAXIMUM_TEXTURE2D_LINEAR_HEIGHT) = 65000,
+	A(MAXIMUM_TEXTURE2D_LINEAR_PITCH) = 2097120,
+	A(MAXIMUM_TEXTURE2D_MIPMAPPED_WIDTH) = 32768,
+	A(MAXIMUM_TEXTURE2D_MIPMAPPED_HEIGHT) = 32768,
+	A(MAXIMUM_TEXTURE2D_GATHER_WIDTH) = 32768,
+	A(MAXIMUM_TEXTURE2D_GATHER_HEIGHT) = 32768,
+	A(MAXIMUM_TEXTURE2D_LAYERED_WIDTH) = 32768,
+	A(MAXIMUM_TEXTURE2D_LAYERED_HEIGHT) = 32768,
+	A(MAXIMUM_TEXTURE2D_LAYERED_LAYERS) = 2048,
+	A(MAXIMUM_TEXTURE3D_WIDTH) = 16384,
+	A(MAXIMUM_TEXTURE3D_HEIGHT) = 16384,
+	A(MAXIMUM_TEXTURE3D_DEPTH) = 16384,
+	A(MAXIMUM_TEXTURE3D_WIDTH_ALTERNATE) = 8192,
+	A(MAXIMUM_TEXTURE3D_HEIGHT_ALTERNATE) = 8192,
+	A(MAXIMUM_TEXTURE3D_DEPTH_ALTERNATE) = 32768,
+	A(MAXIMUM_TEXTURECUBEMAP_WIDTH) = 32768,
+	A(MAXIMUM_TEXTURECUBEMAP_LAYERED_WIDTH) = 32768,
+	A(MAXIMUM_TEXTURECUBEMAP_LAYERED_LAYERS) = 2046,
+	A(MAXIMUM_SURFACE1D_WIDTH) = 32768,
+	A(MAXIMUM_SURFACE1D_LAYERED_WIDTH) = 32768,
+	A(MAXIMUM_SURFACE1D_LAYERED_LAYERS) = 2048,
+	A(MAXIMUM_SURFACE2D_WIDTH) = 131072,
+	A(MAXIMUM_SURFACE2D_HEIGHT) = 65536,
+	A(MAXIMUM_SURFACE2D_LAYERED_WIDTH) = 32768,
+	A(MAXIMUM_SURFACE2D_LAYERED_HEIGHT) = 32768,
+	A(MAXIMUM_SURFACE2D_LAYERED_LAYERS) = 2048,
+	A(MAXIMUM_SURFACE3D_WIDTH) = 16384,
+	A(MAXIMUM_SURFACE3D_HEIGHT) = 16384,
+	A(MAXIMUM_SURFACE3D_DEPTH) = 16384,
+	A(MAXIMUM_SURFACECUBEMAP_WIDTH) = 32768,
+	A(MAXIMUM_SURFACECUBEMAP_LAYERED_WIDTH) = 32768,
+	A(MAXIMUM_SURFACECUBEMAP_LAYERED_LAYERS) = 2046,
+	A(SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO) = 2,
+	A(GLOBAL_L1_CACHE_SUPPORTED) = 1,
+	A(LOCAL_L1_CACHE_SUPPORTED) = 1,
+	A(CONCURRENT_KERNELS) = 1,
+	A(UNIFIED_ADDRESSING) = 1,
+	A(CAN_MAP_HOST_MEMORY) = 1,
+	A(HOST_REGISTER_SUPPORTED) = 1,
+	A(MEM_SYNC_DOMAIN_COUNT) = 1,
+	A(NUMA_ID) = -1,
+	A(HOST_NUMA_ID) = -1,
+};
+
+static int described(const gpu_device_info *info, CUdevice device, CUdevice_attribute attribute)
+{
+	const int values[CU_DEVICE_ATTRIBUTE_MAX] = {
+		A(COMPUTE_CAPABILITY_MAJOR) = info->sm_version / 10,
+		A(COMPUTE_CAPABILITY_MINOR) = info->sm_version % 10,
+		A(MULTIPROCESSOR_COUNT) = info->sm_count,
+		A(WARP_SIZE) = info->warp_size,
+		A(MAX_GRID_DIM_X) = info->max_grid[0],
+		A(MAX_GRID_DIM_Y) = info->max_grid[1],
+		A(MAX_GRID_DIM_Z) = info->max_grid[2],
+		A(MAX_BLOCK_DIM_X) = info->max_block[0],
+		A(MAX_BLOCK_DIM_Y) = info->max_block[1],
+		A(MAX_BLOCK_DIM_Z) = info->max_block[2],
+		A(MAX_THREADS_PER_BLOCK) = info->max_block_threads,
+		A(MAX_REGISTERS_PER_BLOCK) = info->sm_registers,
+		A(MAX_SHARED_MEMORY_PER_BLOCK) = info->block_shared,
+		A(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) = info->block_shared_max,
+		A(RESERVED_SHARED_MEMORY_PER_BLOCK) = info->block_shared_reserved,
+		A(MAX_THREADS_PER_MULTIPROCESSOR) = info->sm_threads,
+		A(MAX_BLOCKS_PER_MULTIPROCESSOR) = info->sm_blocks,
+		A(MAX_REGISTERS_PER_MULTIPROCESSOR) = info->sm_registers,
+		A(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) = info->sm_shared,
+		A(TOTAL_CONSTANT_MEMORY) = info->max_constant_size,
+		A(CLOCK_RATE) = info->clock_khz,
+		A(MEMORY_CLOCK_RATE) = info->memory_clock_khz,
+		A(GLOBAL_MEMORY_BUS_WIDTH) = info->memory_bus_bits,
+		A(L2_CACHE_SIZE) = info->l2_size,
+		A(ECC_ENABLED) = info->ecc,
+		A(GPU_OVERLAP) = info->copy_engines > 0,
+		A(ASYNC_ENGINE_COUNT) = info->copy_engines,
+		A(PCI_DOMAIN_ID) = info->pci_domain,
+		A(PCI_BUS_ID) = info->pci_bus,
+		A(PCI_DEVICE_ID) = info->pci_device,
+		A(GPU_PCI_DEVICE_ID) = info->pci_device_id << 16 | info->pci_vendor_id,
+		A(MULTI_GPU_BOARD_GROUP_ID) = device,
+	};
+
+	return values[attribute];
+}
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)
+{
+	const gpu_device_info *info;
+
+	TRY(device_describe(device, &info));
+	if (attribute < 1 || attribute >= CU_DEVICE_ATTRIBUTE_MAX)
+		return CUDA_ERROR_INVALID_VALUE;
+	return answer(value, fixed[attribute] ?: described(info, device, attribute));
+}

@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Copies and fills. libgpu orders them in a stream; this file adds the waits that CUDA promises:
+ *
+ *	                      synchronous call                 asynchronous call
+ *	device to device      none                             none
+ *	pageable to device    for earlier work                 none
+ *	pinned to device      for the copy                     none
+ *	device to host        for the copy                     none, or the copy if pageable
+ *	host to host          for the copy                     for the copy
+ *	fill                  for the fill, in host memory     none
+ */
+#include "libgpu/cuda/driver/driver.h"
+
+/*
+ * Many programs use a synchronous upload at once from a non-blocking stream. CUDA does not promise
+ * that it has landed, but little of it is ever still on its way. So larger ones are waited for.
+ */
+#define MAX_UPLOAD_IN_FLIGHT (64 * KiB)
+
+enum place {
+	PAGEABLE,
+	PINNED,
+	DEVICE,
+};
+
+static enum place place_of(const void *pointer)
+{
+	gpu_memory_info info;
+
+	if (gpu_memory_describe(pointer, &info))
+		return PAGEABLE;
+	return info.kind == GPU_MEMORY_DEVICE ? DEVICE : PINNED;
+}
+
+CUresult heddle_copy(CUstream handle, void *to, const void *from, size_t size, unsigned int flags)
+{
+	enum place target, source;
+	gpu_stream *stream;
+	bool wait;
+
+	TRY(stream_get(handle, &stream));
+	if (!size)
+		return CUDA_SUCCESS;
+	target = place_of(to);
+	source = place_of(from);
+	if (!to || !from || (flags & COPY_TO_DEVICE && target == PAGEABLE) ||
+	    (flags & COPY_FROM_DEVICE && source == PAGEABLE))
+		return CUDA_ERROR_INVALID_VALUE;
+
+	if (flags & COPY_ASYNC) {
+		wait = target != DEVICE && source != DEVICE;
+	} else if (target == DEVICE && source == PAGEABLE && size <= MAX_UPLOAD_IN_FLIGHT) {
+		TRY(result_of(gpu_stream_wait(stream)));
+		wait = false;
+	} else {
+		wait = target != DEVICE || source != DEVICE;
+	}
+	/* libgpu's ranges must not overlap, and programs do copy a buffer onto itself. */
+	if (to != from)
+		TRY(result_of(gpu_copy(stream, to, from, size)));
+	return wait ? result_of(gpu_stream_wait(stream)) : CUDA_SUCCESS;
+}
+
+#define COPY(name, version, to_type, from_type, flags)                                         \
+	DRIVER_TWINS(name##version, _ptds, (to_type to, from_type from, size_t size),          \
+		     heddle_copy(default_stream, (void *)to, (const void *)from, size, flags)) \
+	DRIVER_TWINS(name##Async##version, _ptsz,                                              \
+		     (to_type to, from_type from, size_t size, CUstream stream),               \
+		     heddle_copy(or_default(stream), (void *)to, (const void *)from, size,     \
+				 (flags) | COPY_ASYNC))
+
+COPY(cuMemcpy, , CUdeviceptr, CUdeviceptr, 0)
+COPY(cuMemcpyHtoD, _v2, CUdeviceptr, const void *, COPY_TO_DEVICE)
+COPY(cuMemcpyDtoH, _v2, void *, CUdeviceptr, COPY_FROM_DEVICE)
+COPY(cuMemcpyDtoD, _v2, CUdeviceptr, CUdeviceptr, COPY_TO_DEVICE | COPY_FROM_DEVICE)
+
+static CUresult fill(CUstream handle, CUdeviceptr to, u32 value, unsigned int width, size_t count,
+		     bool synchronous)
+{
+	gpu_stream *stream;
+
+	TRY(stream_get(handle, &stream));
+	if (!count)
+		return CUDA_SUCCESS;
+	TRY(result_of(gpu_fill(stream, (void *)to, value, width, count)));
+	if (synchronous && place_of((void *)to) != DEVICE)
+		return result_of(gpu_stream_wait(stream));
+	return CUDA_SUCCESS;
+}
+
+#define FILL(name, type)                                                           \
+	DRIVER_TWINS(name##_v2, _ptds, (CUdeviceptr to, type value, size_t count), \
+		     fill(default_stream, to, value, sizeof(type), count, true))   \
+	DRIVER_TWINS(name##Async, _ptsz,                                           \
+		     (CUdeviceptr to, type value, size_t count, CUstream stream),  \
+		     fill(or_default(stream), to, value, sizeof(type), count, false))
+
+FILL(cuMemsetD8, u8)
+FILL(cuMemsetD16, u16)
+FILL(cuMemsetD32, u32)

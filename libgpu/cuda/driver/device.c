@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: MIT
+/* Initialisation, and what identifies a device. A CUdevice is libgpu's index. */
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libgpu/cuda/driver/driver.h"
+
+bool launch_blocking;
+static atomic_int device_count; /* 0 until cuInit() has succeeded */
+
+bool env_is_on(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && *value && strcmp(value, "0") != 0;
+}
+
+__attribute__((constructor)) static void read_environment(void)
+{
+	launch_blocking = env_is_on("CUDA_LAUNCH_BLOCKING");
+}
+
+CUresult cuInit(unsigned int flags)
+{
+	unsigned int count;
+
+	if (flags)
+		return CUDA_ERROR_INVALID_VALUE;
+	if (device_count)
+		return CUDA_SUCCESS;
+	TRY(result_of(gpu_device_count(&count)));
+	device_count = min_u64(count, MAX_DEVICES);
+	return count ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
+}
+
+CUresult check_initialized(void)
+{
+	return device_count ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+}
+
+CUresult device_check(CUdevice device)
+{
+	TRY(check_initialized());
+	return device >= 0 && device < device_count ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult device_describe(CUdevice device, const gpu_device_info **info)
+{
+	return device_check(device) ?: result_of(gpu_device_describe(device, info));
+}
+
+CUresult cuDriverGetVersion(int *version)
+{
+	return answer(version, CUDA_VERSION);
+}
+
+CUresult cuDeviceGetCount(int *count)
+{
+	return check_initialized() ?: answer(count, device_count);
+}
+
+CUresult cuDeviceGet(CUdevice *device, int ordinal)
+{
+	return device_check(ordinal) ?: answer(device, ordinal);
+}
+
+CUresult cuDeviceGetName(char *name, int size, CUdevice device)
+{
+	const gpu_device_info *info;
+
+	TRY(device_describe(device, &info));
+	if (!name || size <= 0)
+		return CUDA_ERROR_INVALID_VALUE;
+	snprintf(name, size, "%s", info->name);
+	return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
+{
+	const gpu_device_info *info;
+
+	return device_describe(device, &info) ?: answer(uuid, *(const CUuuid *)info->uuid);
+}
+OLDER_NAME(cuDeviceGetUuid, cuDeviceGetUuid_v2);
+
+CUresult cuDeviceTotalMem_v2(size_t *size, CUdevice device)
+{
+	const gpu_device_info *info;
+
+	return device_describe(device, &info) ?: answer(size, info->memory_size);
+}
+
+CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice device)
+{
+	TRY(cuDeviceGetAttribute(major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device));
+	return cuDeviceGetAttribute(minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+}
+
+CUresult cuDeviceGetPCIBusId(char *id, int size, CUdevice device)
+{
+	const gpu_device_info *info;
+
+	TRY(device_describe(device, &info));
+	if (!id || size <= 0)
+		return CUDA_ERROR_INVALID_VALUE;
+	snprintf(id, size, "%04X:%02X:%02X.%X", info->pci_domain, info->pci_bus, info->pci_device,
+		 info->pci_function);
+	return CUDA_SUCCESS;
+}
+
+/* The forms are domain:bus:device.function, bus:device.function and domain:bus:device. */
+CUresult cuDeviceGetByPCIBusId(CUdevice *device, const char *id)
+{
+	unsigned int domain, bus, slot, function = 0;
+	const gpu_device_info *info;
+
+	TRY(check_initialized());
+	if (!id)
+		return CUDA_ERROR_INVALID_VALUE;
+	if (sscanf(id, "%x:%x:%x.%x", &domain, &bus, &slot, &function) < 3) {
+		domain = 0;
+		if (sscanf(id, "%x:%x.%x", &bus, &slot, &function) < 3)
+			return CUDA_ERROR_INVALID_VALUE;
+	}
+	for (CUdevice i = 0; !device_describe(i, &info); i++)
+		if (info->pci_domain == domain && info->pci_bus == bus &&
+		    info->pci_device == slot && info->pci_function == function)
+			return answer(device, i);
+	return CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer)
+{
+	return device_check(device) ?: device_check(peer) ?: answer(can, 0);
+}

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: MIT */
+/* What the files of libcuda share: devices, contexts, and the translation of handles. */
+#ifndef LIBGPU_CUDA_DRIVER_DRIVER_H
+#define LIBGPU_CUDA_DRIVER_DRIVER_H
+
+#include "libgpu/cuda/api.h"
+
+enum {
+	MAX_DEVICES = 64,
+	PITCH_ALIGNMENT = 512,
+};
+
+/* A CUcontext. Its memory is never freed, so a stale handle is safe to read. */
+struct CUctx_st {
+	gpu_context *gpu; /* NULL once it is destroyed, and while a primary one is inactive */
+	gpu_stream *stream; /* the legacy default stream */
+	u64 id; /* tells apart the contexts that have had this handle */
+	CUdevice device;
+	unsigned int flags;
+	CUfunc_cache cache_config;
+	unsigned int references; /* these two are for primary contexts */
+	bool runtime_holds;
+	struct owned_module *modules;
+};
+
+extern __fast_thread CUcontext current_context;
+extern bool launch_blocking;
+
+#define DRIVER_TWINS(name, suffix, params, result) \
+	DEFINE_TWINS(CUresult, name, suffix, params, result)
+
+/* Export an older version of a call that differs in nothing. */
+#define OLDER_NAME(old, new) __typeof__(new) old __attribute__((alias(#new)))
+
+/* Return the error of a step that has left nothing to undo. */
+#define TRY(call)                         \
+	do {                              \
+		CUresult error_ = (call); \
+		if (error_)               \
+			return error_;    \
+	} while (0)
+
+/* Store a call's answer where the caller asked for it. */
+#define answer(to, value) ((to) ? (*(to) = (value), CUDA_SUCCESS) : CUDA_ERROR_INVALID_VALUE)
+
+/* Print a line for the user, unless HEDDLE_QUIET is set or it has been printed before. */
+__printf(1, 2) void tell_once(const char *format, ...);
+/* As heddle_error(), without printing. */
+CUresult error_code(gpu_status status);
+
+/* Whether a variable is set, to something other than "" or "0". */
+bool env_is_on(const char *name);
+CUresult check_initialized(void);
+CUresult device_check(CUdevice device);
+CUresult device_describe(CUdevice device, const gpu_device_info **info);
+
+/* Whether @context is a handle that may be made current. */
+CUresult context_check(CUcontext context);
+CUresult context_check_flags(unsigned int flags);
+/* The context that wraps @gpu, or NULL if the program made that with the native API. */
+CUcontext context_of(const gpu_context *gpu);
+/* A module that the driver API loads is freed with its context, if not before. */
+CUresult context_adopt_module(CUcontext context, gpu_module *module);
+CUresult context_unload_module(gpu_module *module);
+
+CUresult thread_stream(CUcontext context, gpu_stream **stream);
+void thread_forget_contexts(void);
+
+static inline CUresult result_of(gpu_status status)
+{
+	return status ? heddle_error(status) : CUDA_SUCCESS;
+}
+
+static inline CUresult context_get(CUcontext *context)
+{
+	*context = current_context;
+	if (!*context)
+		return check_initialized() ?: CUDA_ERROR_INVALID_CONTEXT;
+	return (*context)->gpu ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+}
+
+static inline CUresult stream_get(CUstream handle, gpu_stream **stream)
+{
+	CUcontext context;
+
+	*stream = (gpu_stream *)handle;
+	if ((uintptr_t)handle > (uintptr_t)CU_STREAM_PER_THREAD)
+		return CUDA_SUCCESS;
+	TRY(context_get(&context));
+	if (handle == CU_STREAM_PER_THREAD)
+		return thread_stream(context, stream);
+	*stream = context->stream;
+	return CUDA_SUCCESS;
+}
+
+#endif

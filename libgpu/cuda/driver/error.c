@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: MIT
+/* Error codes, their words, and the few lines that libcuda prints. */
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+#include "libgpu/cuda/driver/driver.h"
+
+static const struct {
+	u16 code;
+	bool needs_cause;
+} translations[] = {
+	[GPU_NOT_READY] = { CUDA_ERROR_NOT_READY },
+	[GPU_ERROR_INVALID_VALUE] = { CUDA_ERROR_INVALID_VALUE },
+	[GPU_ERROR_INVALID_HANDLE] = { CUDA_ERROR_INVALID_HANDLE },
+	[GPU_ERROR_INVALID_DEVICE] = { CUDA_ERROR_INVALID_DEVICE },
+	[GPU_ERROR_NO_DEVICE] = { CUDA_ERROR_NO_DEVICE, true },
+	[GPU_ERROR_OUT_OF_MEMORY] = { CUDA_ERROR_OUT_OF_MEMORY },
+	[GPU_ERROR_NOT_SUPPORTED] = { CUDA_ERROR_NOT_SUPPORTED, true },
+	[GPU_ERROR_NOT_PERMITTED] = { CUDA_ERROR_NOT_PERMITTED },
+	[GPU_ERROR_NOT_FOUND] = { CUDA_ERROR_NOT_FOUND },
+	[GPU_ERROR_FILE] = { CUDA_ERROR_FILE_NOT_FOUND },
+	[GPU_ERROR_INVALID_IMAGE] = { CUDA_ERROR_INVALID_IMAGE, true },
+	[GPU_ERROR_NO_CODE] = { CUDA_ERROR_NO_BINARY_FOR_GPU, true },
+	[GPU_ERROR_INVALID_PTX] = { CUDA_ERROR_INVALID_PTX, true },
+	[GPU_ERROR_NO_COMPILER] = { CUDA_ERROR_JIT_COMPILER_NOT_FOUND, true },
+	[GPU_ERROR_INVALID_SHAPE] = { CUDA_ERROR_INVALID_VALUE },
+	[GPU_ERROR_RESOURCES] = { CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES },
+	[GPU_ERROR_ALREADY_REGISTERED] = { CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED },
+	[GPU_ERROR_NOT_REGISTERED] = { CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED },
+	[GPU_ERROR_SYSTEM] = { CUDA_ERROR_OPERATING_SYSTEM, true },
+	[GPU_FAULT_ADDRESS] = { CUDA_ERROR_ILLEGAL_ADDRESS, true },
+	[GPU_FAULT_MISALIGNED] = { CUDA_ERROR_MISALIGNED_ADDRESS, true },
+	[GPU_FAULT_ASSERT] = { CUDA_ERROR_ASSERT, true },
+	[GPU_FAULT_TIMEOUT] = { CUDA_ERROR_LAUNCH_TIMEOUT, true },
+	[GPU_FAULT_KERNEL] = { CUDA_ERROR_LAUNCH_FAILED, true },
+	[GPU_FAULT_DEVICE_LOST] = { CUDA_ERROR_UNKNOWN, true },
+};
+
+/* Remembers lines by their FNV-1a hashes. When there is no room for more, it says no. */
+static bool is_news(const char *line)
+{
+	static _Atomic u64 told[256];
+	u64 hash = 0xcbf29ce484222325;
+
+	for (; *line; line++)
+		hash = (hash ^ (u8)*line) * 0x100000001b3;
+	for (size_t i = 0; i < ARRAY_SIZE(told); i++) {
+		u64 seen = 0;
+
+		if (atomic_compare_exchange_strong(&told[i], &seen, hash))
+			return true;
+		if (seen == hash)
+			break;
+	}
+	return false;
+}
+
+void tell_once(const char *format, ...)
+{
+	char line[2048];
+	va_list args;
+
+	if (env_is_on("HEDDLE_QUIET"))
+		return;
+	va_start(args, format);
+	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
+	if (is_news(line))
+		fprintf(stderr, "heddle: %s\n", line);
+}
+
+CUresult error_code(gpu_status status)
+{
+	if (!status)
+		return CUDA_SUCCESS;
+	if (status >= ARRAY_SIZE(translations) || !translations[status].code)
+		return CUDA_ERROR_UNKNOWN;
+	return translations[status].code;
+}
+
+CUresult heddle_error(gpu_status status)
+{
+	if (status < ARRAY_SIZE(translations) && translations[status].needs_cause)
+		tell_once("%s", gpu_error_message());
+	return error_code(status);
+}
+
+int heddle_unsupported(const char *what)
+{
+	tell_once("%s is not supported", what);
+	return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+/* Programs match these phrases, so they are CUDA's own. */
+static const struct {
+	int code;
+	const char *phrase;
+} phrases[] = {
+	{ cudaSuccess, "no error" },
+	{ cudaErrorInvalidValue, "invalid argument" },
+	{ cudaErrorMemoryAllocation, "out of memory" },
+	{ cudaErrorInitializationError, "initialization error" },
+	{ cudaErrorInvalidConfiguration, "invalid configuration argument" },
+	{ cudaErrorInvalidSymbol, "invalid device symbol" },
+	{ cudaErrorInvalidMemcpyDirection, "invalid copy direction for memcpy" },
+	{ cudaErrorMissingConfiguration, "__global__ function call is not configured" },
+	{ cudaErrorInvalidDeviceFunction, "invalid device function" },
+	{ cudaErrorNoDevice, "no CUDA-capable device is detected" },
+	{ cudaErrorInvalidDevice, "invalid device ordinal" },
+	{ cudaErrorInvalidKernelImage, "device kernel image is invalid" },
+	{ cudaErrorDeviceUninitialized, "invalid device context" },
+	{ cudaErrorNoKernelImageForDevice,
+	  "no kernel image is available for execution on the device" },
+	{ cudaErrorUnsupportedLimit, "limit is not supported on this architecture" },
+	{ cudaErrorInvalidPtx, "a PTX JIT compilation failed" },
+	{ cudaErrorJitCompilerNotFound, "PTX JIT compiler library not found" },
+	{ cudaErrorFileNotFound, "file not found" },
+	{ cudaErrorOperatingSystem, "OS call failed or operation not supported on this OS" },
+	{ cudaErrorInvalidResourceHandle, "invalid resource handle" },
+	{ cudaErrorSymbolNotFound, "named symbol not found" },
+	{ cudaErrorNotReady, "device not ready" },
+	{ cudaErrorIllegalAddress, "an illegal memory access was encountered" },
+	{ cudaErrorLaunchOutOfResources, "too many resources requested for launch" },
+	{ cudaErrorLaunchTimeout, "the launch timed out and was terminated" },
+	{ cudaErrorContextIsDestroyed, "context is destroyed" },
+	{ cudaErrorAssert, "device-side assert triggered" },
+	{ cudaErrorHostMemoryAlreadyRegistered,
+	  "part or all of the requested memory range is already mapped" },
+	{ cudaErrorHostMemoryNotRegistered,
+	  "pointer does not correspond to a registered memory region" },
+	{ cudaErrorMisalignedAddress, "misaligned address" },
+	{ cudaErrorLaunchFailure, "unspecified launch failure" },
+	{ cudaErrorNotPermitted, "operation not permitted" },
+	{ cudaErrorNotSupported, "operation not supported" },
+	{ cudaErrorUnknown, "unknown error" },
+};
+
+const char *heddle_error_string(int code)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(phrases); i++)
+		if (phrases[i].code == code)
+			return phrases[i].phrase;
+	return NULL;
+}
+
+static const char *error_name(CUresult code)
+{
+	switch (code) {
+#include "driver_errors.h"
+	default:
+		return NULL;
+	}
+}
+
+CUresult cuGetErrorName(CUresult code, const char **name)
+{
+	TRY(answer(name, error_name(code)));
+	return *name ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuGetErrorString(CUresult code, const char **string)
+{
+	TRY(cuGetErrorName(code, string));
+	*string = heddle_error_string(code) ?: *string;
+	return CUDA_SUCCESS;
+}

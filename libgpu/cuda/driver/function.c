@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: MIT
+/* A kernel's attributes and occupancy, in the current context. */
+#include "libgpu/cuda/driver/driver.h"
+
+static CUresult describe(CUfunction function, gpu_kernel_info *info)
+{
+	CUcontext context;
+
+	TRY(context_get(&context));
+	return result_of(gpu_kernel_describe((gpu_kernel *)function, context->gpu, info));
+}
+
+static int attribute_value(const gpu_kernel_info *info, const gpu_device_info *device,
+			   CUfunction_attribute attribute)
+{
+	const int values[CU_FUNC_ATTRIBUTE_MAX] = {
+		[CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = info->max_block_threads,
+		[CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES] = info->shared_size,
+		[CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES] = info->constant_size,
+		[CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES] = info->local_size,
+		[CU_FUNC_ATTRIBUTE_NUM_REGS] = info->registers,
+		[CU_FUNC_ATTRIBUTE_PTX_VERSION] = info->ptx_version,
+		[CU_FUNC_ATTRIBUTE_BINARY_VERSION] = device->sm_version,
+		[CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES] = info->max_dynamic_shared,
+		[CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT] = info->carveout,
+	};
+
+	return values[attribute];
+}
+
+CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function)
+{
+	const gpu_device_info *device;
+	gpu_kernel_info info;
+
+	TRY(describe(function, &info) ?: device_describe(current_context->device, &device));
+	if (attribute >= CU_FUNC_ATTRIBUTE_MAX)
+		return CUDA_ERROR_INVALID_VALUE;
+	return answer(value, attribute_value(&info, device, attribute));
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value)
+{
+	gpu_kernel *kernel = (gpu_kernel *)function;
+	CUcontext context;
+
+	TRY(context_get(&context));
+	switch (attribute) {
+	case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
+		return result_of(gpu_kernel_set_max_dynamic_shared(kernel, context->gpu, value));
+	case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
+		return result_of(gpu_kernel_set_carveout(kernel, context->gpu, value));
+	case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH:
+	case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT:
+	case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH:
+	case CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED:
+	case CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
+		return heddle_unsupported("a cluster attribute");
+	default:
+		return CUDA_ERROR_INVALID_VALUE;
+	}
+}
+
+CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache config)
+{
+	static const int carveouts[] = {
+		[CU_FUNC_CACHE_PREFER_NONE] = CU_SHAREDMEM_CARVEOUT_DEFAULT,
+		[CU_FUNC_CACHE_PREFER_SHARED] = CU_SHAREDMEM_CARVEOUT_MAX_SHARED,
+		[CU_FUNC_CACHE_PREFER_L1] = CU_SHAREDMEM_CARVEOUT_MAX_L1,
+		[CU_FUNC_CACHE_PREFER_EQUAL] = 50,
+	};
+
+	if (config >= ARRAY_SIZE(carveouts))
+		return CUDA_ERROR_INVALID_VALUE;
+	return cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+				  carveouts[config]);
+}
+
+CUresult cuFuncGetName(const char **name, CUfunction function)
+{
+	gpu_kernel_info info;
+
+	return describe(function, &info) ?: answer(name, info.name);
+}
+
+CUresult cuFuncGetModule(CUmodule *module, CUfunction function)
+{
+	gpu_kernel_info info;
+
+	return describe(function, &info) ?: answer(module, (CUmodule)info.module);
+}
+
+CUresult cuFuncLoad(CUfunction function)
+{
+	gpu_kernel_info info;
+
+	return describe(function, &info);
+}
+
+CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size)
+{
+	CUcontext context;
+	size_t unwanted;
+
+	TRY(context_get(&context));
+	if (!offset || index > UINT32_MAX)
+		return CUDA_ERROR_INVALID_VALUE;
+	return result_of(gpu_kernel_param((gpu_kernel *)function, context->gpu, index, offset,
+					  size ?: &unwanted));
+}
+
+/* The one flag concerns a caching mode that Hopper does not have. */
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, CUfunction function,
+							      int threads, size_t dynamic_shared,
+							      unsigned int flags)
+{
+	CUcontext context;
+
+	TRY(context_get(&context));
+	if (!blocks || threads <= 0 || flags & ~CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE)
+		return CUDA_ERROR_INVALID_VALUE;
+	return result_of(gpu_kernel_occupancy((gpu_kernel *)function, context->gpu, threads,
+					      dynamic_shared, (unsigned int *)blocks));
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction function, int threads,
+						     size_t dynamic_shared)
+{
+	return cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, function, threads,
+								    dynamic_shared, 0);
+}
+
+/* Finds the largest block among those that keep the most threads on an SM. */
+CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int *min_grid, int *block, CUfunction function,
+						   CUoccupancyB2DSize shared_of_block,
+						   size_t dynamic_shared, int limit,
+						   unsigned int flags)
+{
+	const gpu_device_info *device;
+	int best_threads = 0, best_blocks = 0;
+	gpu_kernel_info info;
+
+	TRY(describe(function, &info) ?: device_describe(current_context->device, &device));
+	if (limit < 0)
+		return CUDA_ERROR_INVALID_VALUE;
+	for (int threads = min_u64(limit ?: INT32_MAX, info.max_block_threads); threads > 0;
+	     threads = align_down(threads - 1, device->warp_size)) {
+		size_t shared = shared_of_block ? shared_of_block(threads) : dynamic_shared;
+		int blocks;
+
+		TRY(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(&blocks, function, threads,
+									 shared, flags));
+		if (blocks * threads > best_blocks * best_threads) {
+			best_blocks = blocks;
+			best_threads = threads;
+		}
+	}
+	return answer(min_grid, best_blocks * device->sm_count) ?: answer(block, best_threads);
+}
+
+CUresult cuOccupancyMaxPotentialBlockSize(int *min_grid, int *block, CUfunction function,
+					  CUoccupancyB2DSize shared_of_block, size_t dynamic_shared,
+					  int limit)
+{
+	return cuOccupancyMaxPotentialBlockSizeWithFlags(min_grid, block, function, shared_of_block,
+							 dynamic_shared, limit, 0);
+}
+
+CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *dynamic_shared, CUfunction function,
+						 int wanted, int threads)
+{
+	size_t fits = 0, too_much;
+	gpu_kernel_info info;
+	int blocks;
+
+	TRY(describe(function, &info));
+	TRY(cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function, threads, 0));
+	if (wanted <= 0 || blocks < wanted)
+		return CUDA_ERROR_INVALID_VALUE;
+	for (too_much = info.max_dynamic_shared + 1; too_much - fits > 1;) {
+		size_t size = (fits + too_much) / 2;
+
+		TRY(cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function, threads, size));
+		if (blocks < wanted)
+			too_much = size;
+		else
+			fits = size;
+	}
+	return answer(dynamic_shared, fits);
+}

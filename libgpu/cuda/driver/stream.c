@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: MIT
+/* Streams and host functions. All streams have one priority, and none is ever capturing. */
+#include <stdlib.h>
+
+#include "libgpu/cuda/driver/driver.h"
+
+CUresult cuStreamCreate(CUstream *stream, unsigned int flags)
+{
+	CUcontext context;
+
+	TRY(context_get(&context));
+	if (!stream || flags & ~CU_STREAM_NON_BLOCKING)
+		return CUDA_ERROR_INVALID_VALUE;
+	return result_of(gpu_stream_create(context->gpu, flags ? 0 : GPU_STREAM_JOINS_DEFAULT,
+					   (gpu_stream **)stream));
+}
+
+/* CUDA clamps a priority to the device's range. */
+CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned int flags, __unused int priority)
+{
+	return cuStreamCreate(stream, flags);
+}
+
+CUresult cuStreamDestroy_v2(CUstream stream)
+{
+	return result_of(gpu_stream_destroy((gpu_stream *)stream));
+}
+OLDER_NAME(cuStreamDestroy, cuStreamDestroy_v2);
+
+static CUresult on_stream(CUstream handle, gpu_status (*call)(gpu_stream *stream))
+{
+	gpu_stream *stream;
+
+	return stream_get(handle, &stream) ?: result_of(call(stream));
+}
+
+DRIVER_TWINS(cuStreamSynchronize, _ptsz, (CUstream stream),
+	     on_stream(or_default(stream), gpu_stream_wait))
+DRIVER_TWINS(cuStreamQuery, _ptsz, (CUstream stream),
+	     on_stream(or_default(stream), gpu_stream_query))
+
+struct description {
+	CUcontext context;
+	unsigned int flags;
+	u64 id;
+};
+
+static CUresult describe(CUstream handle, struct description *description)
+{
+	gpu_stream_info info;
+	gpu_stream *stream;
+	CUcontext context;
+	bool blocking;
+
+	TRY(stream_get(handle, &stream) ?: result_of(gpu_stream_describe(stream, &info)));
+	context = context_of(info.context);
+	if (!context)
+		return CUDA_ERROR_INVALID_HANDLE;
+	blocking = info.flags & GPU_STREAM_JOINS_DEFAULT || stream == context->stream;
+	*description = (struct description){
+		.context = context,
+		.flags = blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING,
+		.id = info.id,
+	};
+	return CUDA_SUCCESS;
+}
+
+#define PROPERTY(name, type, value)                                \
+	static CUresult get_##name(CUstream handle, type *to)      \
+	{                                                          \
+		struct description it;                             \
+		return describe(handle, &it) ?: answer(to, value); \
+	}                                                          \
+	DRIVER_TWINS(name, _ptsz, (CUstream stream, type * to), get_##name(or_default(stream), to))
+
+PROPERTY(cuStreamGetCtx, CUcontext, it.context)
+PROPERTY(cuStreamGetDevice, CUdevice, it.context->device)
+PROPERTY(cuStreamGetFlags, unsigned int, it.flags)
+PROPERTY(cuStreamGetId, unsigned long long, it.id)
+PROPERTY(cuStreamGetPriority, int, 0)
+PROPERTY(cuStreamIsCapturing, CUstreamCaptureStatus, CU_STREAM_CAPTURE_STATUS_NONE)
+
+static CUresult get_contexts(CUstream handle, CUcontext *context, CUgreenCtx *green)
+{
+	if (green)
+		*green = NULL;
+	return cuStreamGetCtx(handle, context);
+}
+
+DRIVER_TWINS(cuStreamGetCtx_v2, _ptsz, (CUstream stream, CUcontext *context, CUgreenCtx *green),
+	     get_contexts(or_default(stream), context, green))
+
+/* One of the two is set. A callback learns of a fault; a function is skipped after one. */
+struct host_call {
+	CUstreamCallback callback;
+	CUhostFn function;
+	CUstream stream;
+	void *data;
+};
+
+static void run_host_call(gpu_status status, void *data)
+{
+	struct host_call *call = data;
+
+	if (call->callback)
+		call->callback(call->stream, error_code(status), call->data);
+	else if (!status)
+		call->function(call->data);
+	free(call);
+}
+
+static CUresult add_host_call(CUstream handle, struct host_call call, unsigned int flags)
+{
+	struct host_call *copy;
+	gpu_stream *stream;
+	gpu_status status;
+
+	TRY(stream_get(handle, &stream));
+	if (flags || (!call.callback && !call.function))
+		return CUDA_ERROR_INVALID_VALUE;
+	copy = malloc(sizeof(*copy));
+	if (!copy)
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	*copy = call;
+	status = gpu_stream_call(stream, run_host_call, copy);
+	if (status)
+		free(copy);
+	return result_of(status);
+}
+
+DRIVER_TWINS(cuStreamAddCallback, _ptsz,
+	     (CUstream stream, CUstreamCallback callback, void *data, unsigned int flags),
+	     add_host_call(or_default(stream), (struct host_call){ callback, NULL, stream, data },
+			   flags))
+DRIVER_TWINS(cuLaunchHostFunc, _ptsz, (CUstream stream, CUhostFn function, void *data),
+	     add_host_call(or_default(stream), (struct host_call){ NULL, function, stream, data },
+			   0))

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: MIT
+/* Copies and fills. */
+#include "libgpu/cuda/runtime/runtime.h"
+
+static CUresult copy(CUstream stream, void *to, const void *from, size_t size,
+		     enum cudaMemcpyKind kind, unsigned int flags)
+{
+	static const u8 directions[] = {
+		[cudaMemcpyHostToHost] = 0,
+		[cudaMemcpyHostToDevice] = COPY_TO_DEVICE,
+		[cudaMemcpyDeviceToHost] = COPY_FROM_DEVICE,
+		[cudaMemcpyDeviceToDevice] = COPY_TO_DEVICE | COPY_FROM_DEVICE,
+		[cudaMemcpyDefault] = 0,
+	};
+
+	if (kind >= ARRAY_SIZE(directions))
+		return (CUresult)cudaErrorInvalidMemcpyDirection;
+	return heddle_copy(stream, to, from, size, directions[kind] | flags);
+}
+
+FORWARD_TWINS(cudaMemcpy, _ptds,
+	      (void *to, const void *from, size_t size, enum cudaMemcpyKind kind),
+	      copy(default_stream, to, from, size, kind, 0))
+FORWARD_TWINS(cudaMemcpyAsync, _ptsz,
+	      (void *to, const void *from, size_t size, enum cudaMemcpyKind kind,
+	       cudaStream_t stream),
+	      copy(or_default(stream), to, from, size, kind, COPY_ASYNC))
+
+/* Copy between @symbol and @other. @flags says on which side the symbol is. */
+static CUresult copy_symbol(CUstream stream, const void *symbol, size_t offset, const void *other,
+			    size_t size, enum cudaMemcpyKind kind, unsigned int flags)
+{
+	bool to_symbol = flags & COPY_TO_DEVICE;
+	CUdeviceptr address;
+	size_t symbol_size;
+	CUresult result = registry_variable(symbol, &address, &symbol_size);
+
+	if (result)
+		return result;
+	if (!range_fits(offset, size, symbol_size))
+		return CUDA_ERROR_INVALID_VALUE;
+	if (kind == cudaMemcpyHostToHost ||
+	    kind == (to_symbol ? cudaMemcpyDeviceToHost : cudaMemcpyHostToDevice))
+		return (CUresult)cudaErrorInvalidMemcpyDirection;
+	if (to_symbol)
+		return copy(stream, (void *)(address + offset), other, size, kind, flags);
+	return copy(stream, (void *)other, (void *)(address + offset), size, kind, flags);
+}
+
+FORWARD_TWINS(cudaMemcpyToSymbol, _ptds,
+	      (const void *symbol, const void *from, size_t size, size_t offset,
+	       enum cudaMemcpyKind kind),
+	      copy_symbol(default_stream, symbol, offset, from, size, kind, COPY_TO_DEVICE))
+FORWARD_TWINS(cudaMemcpyToSymbolAsync, _ptsz,
+	      (const void *symbol, const void *from, size_t size, size_t offset,
+	       enum cudaMemcpyKind kind, cudaStream_t stream),
+	      copy_symbol(or_default(stream), symbol, offset, from, size, kind,
+			  COPY_TO_DEVICE | COPY_ASYNC))
+FORWARD_TWINS(cudaMemcpyFromSymbol, _ptds,
+	      (void *to, const void *symbol, size_t size, size_t offset, enum cudaMemcpyKind kind),
+	      copy_symbol(default_stream, symbol, offset, to, size, kind, COPY_FROM_DEVICE))
+FORWARD_TWINS(cudaMemcpyFromSymbolAsync, _ptsz,
+	      (void *to, const void *symbol, size_t size, size_t offset, enum cudaMemcpyKind kind,
+	       cudaStream_t stream),
+	      copy_symbol(or_default(stream), symbol, offset, to, size, kind,
+			  COPY_FROM_DEVICE | COPY_ASYNC))
+
+FORWARD(cudaMemset, (void *to, int value, size_t size), cuMemsetD8_v2((CUdeviceptr)to, value, size))
+FORWARD(cudaMemset_ptds, (void *to, int value, size_t size),
+	cuMemsetD8_v2_ptds((CUdeviceptr)to, value, size))
+FORWARD_TWINS(cudaMemsetAsync, _ptsz, (void *to, int value, size_t size, cudaStream_t stream),
+	      cuMemsetD8Async((CUdeviceptr)to, value, size, or_default(stream)))
