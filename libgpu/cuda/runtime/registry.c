@@ -9,7 +9,6 @@
  * such tables together are smaller than the newest. The table is whole at every moment, so the
  * child of a fork() only needs a new lock.
  */
-#include <fatbinary_section.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -26,7 +25,7 @@ struct symbol {
 };
 
 struct binary {
-	const __fatBinC_Wrapper_t *wrapper;
+	const void *wrapper; /* nvcc's, around the fat binary */
 	gpu_module *_Atomic module;
 	struct symbol *symbols;
 };
@@ -202,7 +201,7 @@ static CUresult get_module(struct binary *binary, gpu_module **module)
 	*module = binary->module;
 	if (*module)
 		return CUDA_SUCCESS;
-	status = gpu_module_register(binary->wrapper->data, 0, module);
+	status = gpu_module_register(binary->wrapper, 0, module);
 	if (status)
 		return heddle_error(status);
 	if (atomic_compare_exchange_strong(&binary->module, &first, *module)) {

@@ -38,7 +38,7 @@ static int times_printed(const char *words)
 	int count = 0;
 
 	CHECK(pread(STDERR_FILENO, text, sizeof(text) - 1, 0) >= 0);
-	for (char *at = text; (at = strstr(at, words)); at++)
+	for (char *at = text; (at = strstr(at, words)) != NULL; at++)
 		count++;
 	return count;
 }
