@@ -93,6 +93,7 @@ static void destroy(gpu_context *context)
 	memory_free_all_locked(context);
 	events_free_all(context);
 	streams_free_all(context);
+	console_close(context);
 	heap_free(context, &context->local_memory);
 	heaps_trim(context, UINT64_MAX);
 	range_pool_clear(&context->low_addresses);

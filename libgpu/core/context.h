@@ -10,6 +10,7 @@
 #include <pthread.h>
 
 #include "libgpu/core/channel.h"
+#include "libgpu/core/console.h"
 #include "libgpu/core/device.h"
 #include "libgpu/core/handle.h"
 #include "libgpu/core/heap.h"
@@ -57,6 +58,7 @@ struct gpu_context {
 
 	pthread_mutex_t load_lock; /* held while a module loads */
 	struct handle_map modules, kernels;
+	struct console console;
 
 	struct list allocations, buffers;
 	unsigned int windows;

@@ -63,6 +63,7 @@ static void consider(struct suspects *suspects, const struct slot *slot, u64 pro
 
 static void explain(gpu_context *context, struct backend_fault *fault)
 {
+	char cause[CONSOLE_CAUSE_SIZE] = "";
 	struct suspects suspects = { 0 };
 
 	for (int i = 0; i < CHANNELS_PER_ENGINE; i++) {
@@ -71,6 +72,7 @@ static void explain(gpu_context *context, struct backend_fault *fault)
 		for (int slot = 0; channel && slot < SLOTS; slot++)
 			consider(&suspects, &channel->slot_table[slot], fault->program);
 	}
+	console_take_cause(&context->console, cause);
 	context->fault_message[0] = '\0';
 	if (fault->kind == BACKEND_FAULT_ADDRESS && modules_failed_assert(context)) {
 		*fault = (struct backend_fault){ .kind = BACKEND_FAULT_ASSERT };
@@ -82,6 +84,8 @@ static void explain(gpu_context *context, struct backend_fault *fault)
 		say(context, " (%#zx)", fault->address);
 	for (unsigned int i = 0; i < suspects.count; i++)
 		say(context, "%s %s", i ? " or" : " in kernel", suspects.kernels[i]->name);
+	if (*cause && fault->kind == BACKEND_FAULT_INSTRUCTION)
+		say(context, ": %s", cause);
 }
 
 gpu_status fault_check(gpu_context *context)
@@ -135,6 +139,8 @@ gpu_status gpu_context_recover(gpu_context *context)
 	context_lock(context);
 	if (fault_check(context)) {
 		context->lost_work = false;
+		/* Other blocks may have failed too before the group was closed. */
+		console_take_cause(&context->console, NULL);
 		status = context_open_group(context);
 		if (!status)
 			context->fault = GPU_OK;

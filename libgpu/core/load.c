@@ -141,6 +141,18 @@ static gpu_status host_compile(struct program_host *host, u64 address)
 		       stream_drain(stream);
 }
 
+static gpu_status host_console(struct program_host *host, u64 *address)
+{
+	gpu_context *context = loading(host)->context;
+	gpu_status status = context_lock_healthy(context);
+
+	if (status)
+		return status;
+	status = console_open(context, address);
+	context_unlock(context);
+	return status;
+}
+
 static void release(gpu_context *context, void *data)
 {
 	struct loaded_module *loaded = data;
@@ -210,7 +222,8 @@ static gpu_status load(gpu_context *context, gpu_module *module)
 			  .alloc = host_alloc,
 			  .write = host_write,
 			  .read = host_read,
-			  .compile = host_compile },
+			  .compile = host_compile,
+			  .console = host_console },
 		.context = context,
 	};
 	context_unlock(context);

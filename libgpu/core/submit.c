@@ -77,6 +77,7 @@ static void run_call(struct job *job)
 	gpu_stream *stream = container_of(job, gpu_stream, job);
 	gpu_context *context = stream->context;
 
+	console_flush(&context->console);
 	in_callback = stream->call.users;
 	stream->call.function(stream->call_status, stream->call.data);
 	in_callback = false;

@@ -143,7 +143,7 @@ gpu_status wait_and_unlock(struct ticket ticket, enum wait_mode mode)
 		context_unlock(context);
 		start = spin(ticket);
 		if (!start)
-			return context_status(context);
+			goto flush;
 		context_lock(context);
 	} else {
 		start = now_ns();
@@ -151,6 +151,8 @@ gpu_status wait_and_unlock(struct ticket ticket, enum wait_mode mode)
 	sleep_until(ticket, start);
 unlock:
 	context_unlock(context);
+flush:
+	console_flush(&context->console);
 	return context_status(context) ?: status;
 }
 
@@ -182,6 +184,7 @@ gpu_status wait_for_streams(gpu_context *context, bool joined_only, enum wait_mo
 	}
 	if (tickets != few)
 		free(tickets);
+	console_flush(&context->console);
 	return context_status(context) ?: status;
 }
 

@@ -29,6 +29,8 @@ struct program_host {
 	gpu_status (*read)(struct program_host *host, void *to, u64 address, u64 size);
 	/* Execute the software GPU's compile method on the code object at @address. */
 	gpu_status (*compile)(struct program_host *host, u64 address);
+	/* The address of the context's struct heddle_console. Without this, kernels print nothing. */
+	gpu_status (*console)(struct program_host *host, u64 *address);
 };
 
 struct program_param {

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* What a context's kernels print, on a device that passes it on in a struct heddle_console. */
+#ifndef LIBGPU_CORE_CONSOLE_H
+#define LIBGPU_CORE_CONSOLE_H
+
+#include <pthread.h>
+
+#include "libgpu/core/buffer.h"
+#include "uapi/heddle_code.h"
+
+#define CONSOLE_CAUSE_SIZE 256
+
+struct console {
+	struct buffer *buffer;
+	struct heddle_console *_Atomic shared; /* NULL until a module needs it */
+	pthread_mutex_t lock; /* taken after the context's, and before stdio's */
+	u64 dropped; /* as last reported */
+	char cause[CONSOLE_CAUSE_SIZE]; /* of a fault, as the device told it */
+};
+
+/* These two with the context's lock held. */
+gpu_status console_open(gpu_context *context, u64 *address);
+void console_close(gpu_context *context);
+
+/* Pass the text on to stdout and stderr. As in CUDA, that is done when the program waits. */
+void console_flush(struct console *console);
+
+/* After a fault: flush, and move its cause, if any, to @cause, unless that is NULL. */
+void console_take_cause(struct console *console, char *cause);
+
+#endif
