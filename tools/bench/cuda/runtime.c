@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: MIT
+#include <cuda_runtime_api.h>
+#include <err.h>
+
+#include "tools/bench/cuda/api.h"
+
+#define CHECK(call) check(call, #call)
+
+static const enum cudaMemcpyKind kinds[] = {
+	[TO_DEVICE] = cudaMemcpyHostToDevice,
+	[TO_HOST] = cudaMemcpyDeviceToHost,
+	[ON_DEVICE] = cudaMemcpyDeviceToDevice,
+};
+
+static void check(cudaError_t error, const char *call)
+{
+	if (error)
+		errx(1, "%s: %s", call, cudaGetErrorName(error));
+}
+
+static void runtime_open(__unused enum kernel kernel)
+{
+	CHECK(cudaSetDevice(0));
+}
+
+static void *runtime_alloc(size_t size)
+{
+	void *memory;
+
+	CHECK(cudaMalloc(&memory, size));
+	return memory;
+}
+
+static void runtime_free(void *memory)
+{
+	CHECK(cudaFree(memory));
+}
+
+static void *runtime_alloc_pinned(size_t size)
+{
+	void *memory;
+
+	CHECK(cudaMallocHost(&memory, size));
+	return memory;
+}
+
+static void *runtime_stream_create(void)
+{
+	cudaStream_t stream;
+
+	CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+	return stream;
+}
+
+static void runtime_copy(void *to, const void *from, size_t size, enum direction direction)
+{
+	CHECK(cudaMemcpy(to, from, size, kinds[direction]));
+}
+
+static void runtime_copy_async(void *to, const void *from, size_t size, enum direction direction,
+			       void *stream)
+{
+	CHECK(cudaMemcpyAsync(to, from, size, kinds[direction], stream));
+}
+
+static void runtime_memset_async(void *to, u8 value, size_t size, void *stream)
+{
+	CHECK(cudaMemsetAsync(to, value, size, stream));
+}
+
+static void runtime_wait(void *stream)
+{
+	CHECK(cudaStreamSynchronize(stream));
+}
+
+static void runtime_wait_all(void)
+{
+	CHECK(cudaDeviceSynchronize());
+	CHECK(cudaGetLastError());
+}
+
+const struct api runtime_api = {
+	.name = "runtime",
+	.open = runtime_open,
+	.alloc = runtime_alloc,
+	.free = runtime_free,
+	.alloc_pinned = runtime_alloc_pinned,
+	.stream_create = runtime_stream_create,
+	.launch = launch_with_chevrons,
+	.copy = runtime_copy,
+	.copy_async = runtime_copy_async,
+	.memset_async = runtime_memset_async,
+	.wait = runtime_wait,
+	.wait_all = runtime_wait_all,
+};
