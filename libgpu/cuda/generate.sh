@@ -10,6 +10,7 @@ export LC_ALL=C
 include=$1
 
 # symbols HEADER...: what they declare, rename a call to, or give a per-thread twin.
+# The WGL calls are for Windows only.
 symbols() {
 	(cd "$include" && sed -En '
 		/^CUresult CUDAAPI *$/ { N; s/\n/ /; }
@@ -45,7 +46,7 @@ runtime_stubs)
 driver_errors) errors cuda.h 'CUDA_SUCCESS|CUDA_ERROR_\w+' ;;
 runtime_errors) errors driver_types.h 'cudaSuccess|cudaError\w+' ;;
 versions)
-	sed -En 's/^ *typedef .*\*PFN_(cu\w+)_v([0-9]+)\).*/\1 \2/p' "$include"/cuda*Typedefs.h |
+	sed -En '/WGL/d; s/^ *typedef .*\*PFN_(cu\w+)_v([0-9]+)\).*/\1 \2/p' "$include"/cuda*Typedefs.h |
 		sort -u -k1,1 -k2,2n | sed -E 's/(.*) (.*)/{ "\1", \2 },/'
 	;;
 *) exit 2 ;;

@@ -248,6 +248,14 @@ CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned int *flags, int *a
 	return answer(flags, contexts[device].flags) ?: answer(active, !!contexts[device].gpu);
 }
 
+void context_destroy_stream(CUcontext context, u64 id, gpu_stream *stream)
+{
+	pthread_mutex_lock(&lock);
+	if (context->gpu && context->id == id)
+		gpu_stream_destroy(stream);
+	pthread_mutex_unlock(&lock);
+}
+
 CUresult context_adopt_module(CUcontext context, gpu_module *module)
 {
 	struct owned_module *owned = malloc(sizeof(*owned));

@@ -59,6 +59,8 @@ CUresult context_check(CUcontext context);
 CUresult context_check_flags(unsigned int flags);
 /* The context that wraps @gpu, or NULL if the program made that with the native API. */
 CUcontext context_of(const gpu_context *gpu);
+/* Destroy a stream of the context that had @id, unless it has gone with that context. */
+void context_destroy_stream(CUcontext context, u64 id, gpu_stream *stream);
 /* A module that the driver API loads is freed with its context, if not before. */
 CUresult context_adopt_module(CUcontext context, gpu_module *module);
 CUresult context_unload_module(gpu_module *module);

@@ -104,6 +104,26 @@ CUresult cuCtxSetCacheConfig(CUfunc_cache config)
 	return CUDA_SUCCESS;
 }
 
+/* The banks of shared memory have one width, so CUDA defines choosing another to do nothing. */
+CUresult cuCtxGetSharedMemConfig(CUsharedconfig *config)
+{
+	CUcontext context;
+
+	return context_get(&context) ?: answer(config, CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE);
+}
+
+CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)
+{
+	if (config > CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE)
+		return CUDA_ERROR_INVALID_VALUE;
+	return cuCtxGetSharedMemConfig(&config);
+}
+
+CUresult cuFuncSetSharedMemConfig(CUfunction function, CUsharedconfig config)
+{
+	return cuFuncLoad(function) ?: cuCtxSetSharedMemConfig(config);
+}
+
 /* This is the range that CUDA documents for a device without stream priorities. */
 CUresult cuCtxGetStreamPriorityRange(int *least, int *greatest)
 {

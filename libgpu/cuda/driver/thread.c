@@ -51,8 +51,7 @@ void thread_forget_contexts(void)
 static void end_thread(__unused void *value)
 {
 	for (struct entry *entry = streams; entry; entry = entry->next)
-		if (entry->context->gpu && entry->context->id == entry->context_id)
-			gpu_stream_destroy(entry->stream);
+		context_destroy_stream(entry->context, entry->context_id, entry->stream);
 	thread_forget_contexts();
 }
 

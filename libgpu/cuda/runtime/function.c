@@ -73,6 +73,8 @@ FORWARD_KERNEL(cudaFuncSetAttribute,
 	       cuFuncSetAttribute(kernel, (CUfunction_attribute)attribute, value))
 FORWARD_KERNEL(cudaFuncSetCacheConfig, (const void *function, enum cudaFuncCache config),
 	       cuFuncSetCacheConfig(kernel, (CUfunc_cache)config))
+FORWARD_KERNEL(cudaFuncSetSharedMemConfig, (const void *function, enum cudaSharedMemConfig config),
+	       cuFuncSetSharedMemConfig(kernel, (CUsharedconfig)config))
 FORWARD_KERNEL(cudaFuncGetName, (const char **name, const void *function),
 	       cuFuncGetName(name, kernel))
 FORWARD_KERNEL(cudaFuncGetParamInfo,

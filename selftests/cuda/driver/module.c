@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Modules and launches in the driver API. */
 #include <cuda.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "selftests/cuda/support.h"
 
@@ -91,17 +88,6 @@ TEST(a_cubin_runs)
 	check_affine(module, false, 7);
 }
 
-static CUresult load_as_file(const void *bytes, size_t size)
-{
-	int file = memfd_create("module", 0);
-	CUmodule module;
-	char path[64];
-
-	CHECK_EQ(write(file, bytes, size), size);
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
-	return cuModuleLoad(&module, path);
-}
-
 TEST(bad_modules_leave_the_context_working)
 {
 	static const char bad_ptx[] = ".version 8.0\n.target sm_90\n.address_size 64\n"
@@ -118,7 +104,6 @@ TEST(bad_modules_leave_the_context_working)
 	EXPECT(cuModuleLoadData(&module, NULL), CUDA_ERROR_INVALID_VALUE);
 	EXPECT(cuModuleLoadData(&module, "\x89PNG\r\n\x1a\n and so on, for a while"),
 	       CUDA_ERROR_INVALID_IMAGE);
-	EXPECT(load_as_file(test_data("cuda_module.cubin", &size), 200), CUDA_ERROR_INVALID_IMAGE);
 	EXPECT(cuModuleLoadDataEx(&module, bad_ptx, 2, options, values), CUDA_ERROR_INVALID_PTX);
 	CHECK(*log && (size_t)values[1] < sizeof(log));
 

@@ -136,6 +136,27 @@ TEST(stale_and_made_up_handles_are_errors)
 	check_launch(1);
 }
 
+TEST(a_truncated_module_is_refused_and_explained)
+{
+	int file = memfd_create("module", 0);
+	size_t size;
+	const void *image = test_data("cuda_module.fatbin", &size);
+	CUmodule module;
+	char path[64];
+
+	capture_stderr();
+	OK(cudaSetDevice(0));
+	CHECK_EQ(write(file, image, size), size);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
+	while (size) {
+		size /= 2;
+		OK(ftruncate(file, size));
+		EXPECT(cuModuleLoad(&module, path), CUDA_ERROR_INVALID_IMAGE);
+	}
+	CHECK(times_printed("heddle: "));
+	check_launch(1);
+}
+
 TEST(a_child_of_fork_runs_kernels)
 {
 	CUcontext inherited;
