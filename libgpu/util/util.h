@@ -72,7 +72,8 @@ static inline u64 now_ns(void)
 
 static inline struct timespec to_timespec(u64 nanoseconds)
 {
-	return (struct timespec){ nanoseconds / 1000000000, nanoseconds % 1000000000 };
+	return (struct timespec){ (s64)(nanoseconds / 1000000000),
+				  (s64)(nanoseconds % 1000000000) };
 }
 
 static inline void cpu_relax(void)
