@@ -12,6 +12,8 @@
 
 #define FRESH_RUNS 3
 #define APIS 2
+/* A stack that keeps failing may be faulting the GPU, which others may be using. */
+#define MAX_FAILURES 5
 
 static const char *const apis[APIS] = { "runtime", "driver" };
 
@@ -196,10 +198,10 @@ static void measure_rest(struct bench *bench, enum stack stack)
 			if (!bench->wanted[i] || !bench->api_wanted[api] || rows[i].fresh)
 				continue;
 			cells[count] = &bench->cells[i][api][stack];
-			jobs[count++] = (struct job){ .api = apis[api], .row = rows[i].name };
+			jobs[count++] = (struct job){ apis[api], rows[i].name, NAN };
 		}
 	}
-	for (unsigned int next = 0; next < count; next++) {
+	for (unsigned int next = 0, runs = 0; next < count && runs < MAX_FAILURES; next++, runs++) {
 		next += stack_run(&bench->runs[stack], jobs + next, count - next);
 		if (next < count)
 			cells[next]->failed = true;
