@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: MIT
+
+HEDDLE := $(O)/bin/heddle
+AUDIT := $(O)/lib/heddle/libheddle-audit.so
+
+$(HEDDLE): $(call objects,tools/heddle) $(BACKENDS) $(UTIL) $(LIBGPU) | $(AUDIT)
+	$(call link,-L$(O)/lib -lgpu -lelf $(BACKEND_LIBS) -Xlinker -rpath='$$ORIGIN/../lib')
+
+# It has no C library, so it takes none of CFLAGS, which may ask for calls to one.
+$(AUDIT) $(call objects,tools/heddle/audit): override CFLAGS = -O2 -ffreestanding \
+	-fno-stack-protector
+$(AUDIT): $(call objects,tools/heddle/audit)
+	$(call step,LD) $(CC) -shared -nostdlib -Wl,-z,defs -o $@ $^
+
+ALL += $(HEDDLE) $(AUDIT)

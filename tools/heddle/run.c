@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The program replaces this process, so its status and its signals need no passing on. It reaches
+ * Heddle's libraries through the dynamic linker's audit interface: see audit/audit.c.
+ */
+#include <err.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "libgpu/util/diag.h"
+#include "libgpu/util/install.h"
+#include "libgpu/util/path.h"
+#include "tools/heddle/audit/audit.h"
+#include "tools/heddle/heddle.h"
+
+static const char usage[] =
+	"Usage: heddle run [--device D] [--force] [--] PROGRAM [ARGUMENT...]\n"
+	"Run a program, and all that it starts, on Heddle's CUDA libraries in place of NVIDIA's.\n\n"
+	"  --device D   nvidia, drm or cpu; the default is the best one present\n"
+	"  --force      run a program even if it seems to need NVIDIA's own driver\n";
+
+static void redirect_libraries(void)
+{
+	const char *others = getenv("LD_AUDIT") ?: "";
+	char folder[PATH_MAX], library[PATH_MAX], *list;
+
+	if (install_path("", folder) || install_path(AUDIT_LIBRARY, library))
+		errx(EXIT_CANNOT_PREPARE, "%s", diag_get());
+	/* The dynamic linker would only warn of these, and go on with NVIDIA's libraries. */
+	if (access(library, R_OK))
+		err(EXIT_CANNOT_PREPARE, "%s", library);
+	if (strchr(library, ':') || strlen(library) >= NAME_MAX)
+		errx(EXIT_CANNOT_PREPARE,
+		     "the dynamic linker cannot use %s: move Heddle to a short path with no colon",
+		     library);
+	if (setenv(AUDIT_FOLDER_VARIABLE, folder, 1))
+		err(EXIT_CANNOT_PREPARE, AUDIT_FOLDER_VARIABLE);
+	if (strstr(others, library))
+		return;
+	if (asprintf(&list, "%s%s%s", library, *others ? ":" : "", others) < 0 ||
+	    setenv("LD_AUDIT", list, 1))
+		err(EXIT_CANNOT_PREPARE, "LD_AUDIT");
+	free(list);
+}
+
+int run_main(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "device", required_argument, NULL, 'd' },
+		{ "force", no_argument, NULL, 'f' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	char path[PATH_MAX];
+	bool force = false;
+	int option;
+
+	while ((option = getopt_long(argc, argv, "+d:fh", options, NULL)) == 'd' || option == 'f') {
+		if (option == 'd')
+			choose_device(optarg);
+		else
+			force = true;
+	}
+	if (option != -1 || optind == argc) {
+		fputs(usage, option == 'h' ? stdout : stderr);
+		return option == 'h' ? EXIT_SUCCESS : EXIT_USAGE;
+	}
+	argv += optind;
+	if (!force && path_find_program(*argv, path) && inspect_finds_problem(path, *argv)) {
+		fputs("To run it as it is, use heddle run --force.\n", stderr);
+		return EXIT_CANNOT_RUN;
+	}
+	redirect_libraries();
+	execute(*argv, argv);
+}
