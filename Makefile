@@ -12,7 +12,9 @@
 
 O ?= build
 JOBS := $(shell nproc)
-CUDA_HOME ?= $(or $(patsubst %/bin/nvcc,%,$(realpath $(shell command -v nvcc))),$(O)/cuda)
+# The toolkit of a CUDA 13 nvcc on the PATH, or else the one that `make setup` installs.
+PATH_NVCC := $(shell nvcc --version 2>/dev/null | grep -q 'release 13\.' && command -v nvcc)
+CUDA_HOME ?= $(or $(patsubst %/bin/nvcc,%,$(realpath $(PATH_NVCC))),$(O)/cuda)
 NVCC := $(CUDA_HOME)/bin/nvcc
 
 CFLAGS ?= -O2 -g
@@ -57,11 +59,17 @@ $(O)/obj/%.o: %.c
 all: $(ALL)
 tests: $(ALL) $(TESTS)
 
+SETUP := tools/setup.sh $(if $(filter $(O)/cuda,$(CUDA_HOME)),--toolkit $(CUDA_HOME))
+
 setup:
-	$(Q)tools/setup.sh $(PACKAGES)
+	$(Q)$(SETUP) $(PACKAGES)
+
+demo: setup
+	$(Q)$(MAKE) --no-print-directory -j$(JOBS) all $(O)/examples/julia
+	$(O)/bin/heddle run $(O)/examples/julia $(O)/julia.png
 
 test:
-	$(Q)tools/setup.sh $(PACKAGES) $(TEST_PACKAGES)
+	$(Q)$(SETUP) $(PACKAGES) $(TEST_PACKAGES)
 	$(Q)$(MAKE) --no-print-directory -j$(JOBS) tests lint
 	$(Q)selftests/run.sh $(O)
 
@@ -85,4 +93,4 @@ format:
 clean:
 	$(Q)rm -rf $(O)
 
-.PHONY: all tests setup test lint format clean
+.PHONY: all tests setup demo test lint format clean

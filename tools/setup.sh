@@ -1,18 +1,59 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
-# Install those of the named Debian packages that are missing.
+# Usage: setup.sh [--toolkit FOLDER] PACKAGE...
+# Install those of the named Debian packages that are missing, and, unless FOLDER has it already,
+# as much of the CUDA toolkit as Heddle needs, from NVIDIA's own packages on PyPI.
 set -eu
 
-missing=()
-for package in "$@"; do
-	state=$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) || true
-	[ "$state" = installed ] || missing+=("$package")
-done
-[ ${#missing[@]} -gt 0 ] || exit 0
+toolkit_packages=(
+	nvidia-cuda-cccl==13.0.85
+	nvidia-cuda-crt==13.0.88
+	nvidia-cuda-nvcc==13.0.88
+	nvidia-cuda-profiler-api==13.0.85
+	nvidia-cuda-runtime==13.0.96
+	nvidia-nvjitlink==13.0.88
+	nvidia-nvvm==13.0.88
+)
 
-as_root=()
-[ "$(id -u)" = 0 ] || as_root=(sudo)
-echo "Installing ${missing[*]}"
-"${as_root[@]}" apt-get update -qq
-"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-	apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+install_packages() {
+	local package state missing=() as_root=()
+	for package in "$@"; do
+		state=$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) || true
+		[ "$state" = installed ] || missing+=("$package")
+	done
+	[ ${#missing[@]} -gt 0 ] || return 0
+
+	[ "$(id -u)" = 0 ] || as_root=(sudo)
+	echo "Installing ${missing[*]}"
+	"${as_root[@]}" apt-get update -qq
+	"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq \
+		-o DPkg::Lock::Timeout=600 --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# The folder appears only when it is whole, so a download that was cut short is just done again.
+install_toolkit() {
+	local toolkit=$1 tree
+	python3 -m pip --version >/dev/null 2>&1 || install_packages python3-pip ca-certificates
+	echo "Installing CUDA 13.0 into $toolkit"
+	mkdir -p "$(dirname "$toolkit")"
+	draft=$(mktemp -d "$toolkit.XXXXXX")
+	trap 'rm -rf "$draft"' EXIT
+	PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --disable-pip-version-check \
+		--no-deps --no-compile --only-binary :all: --target "$draft" "${toolkit_packages[@]}"
+
+	# Wheels hold no links, and nvcc looks for these two.
+	tree=$draft/nvidia/cu13
+	ln -s lib "$tree/lib64"
+	ln -s libcudart.so.13 "$tree/lib/libcudart.so"
+	mv -T "$tree" "$toolkit"
+}
+
+toolkit=
+if [ "${1:-}" = --toolkit ]; then
+	toolkit=$2
+	shift 2
+fi
+install_packages "$@"
+if [ -n "$toolkit" ] && [ ! -x "$toolkit/bin/nvcc" ]; then
+	install_toolkit "$toolkit"
+fi
