@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: MIT
+
+TOOLS_DATA := $(O)/selftests/data/tools
+TOOLKIT_LIBS = $(abspath $(CUDA_HOME))/lib64
+
+TESTS += $(call test_programs,tools,sh) $(addprefix $(TOOLS_DATA)/,rpath runpath static-runtime \
+	needs-libcublas.so.0 needs-libcudart.so.11.0)
+
+$(O)/selftests/tools/%: selftests/tools/%.sh | $(O)/selftests/tap.sh
+	$(call step,COPY) install -m 755 $< $@
+$(O)/selftests/tap.sh: selftests/tap.sh
+	$(call step,COPY) cp $< $@
+
+$(TOOLS_DATA)/rpath: TAGS := --disable-new-dtags
+$(TOOLS_DATA)/runpath: TAGS := --enable-new-dtags
+$(TOOLS_DATA)/rpath $(TOOLS_DATA)/runpath: $(O)/obj/selftests/tools/programs/where.o
+	$(call link,-L'$(TOOLKIT_LIBS)' -lcudart -Xlinker $(TAGS) -Xlinker -rpath='$(TOOLKIT_LIBS)')
+$(TOOLS_DATA)/static-runtime: examples/empty.cu
+	$(call step,NVCC) $(NVCC) -cudart static -Xlinker --strip-all -o $@ $<
+# Only the library's name matters, so an empty one stands in while linking.
+$(TOOLS_DATA)/needs-%:
+	$(call step,CC) $(CC) -shared -Wl,-soname=$* -o $@.stub -xc /dev/null && \
+		echo 'int main(void) { return 0; }' | \
+		$(CC) -o $@ -Wl,--no-as-needed $@.stub -xc - && rm $@.stub

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# Each example checks its own result.
+# shellcheck source=selftests/tap.sh
+. "$(dirname "$0")/../tap.sh"
+
+# example NAME TEXT [ARGUMENT...]
+example() {
+	check "$1" gives 0 "$2" "$heddle" run "$build/examples/$1" "${@:3}"
+}
+
+example empty 'The empty kernel ran.'
+example properties 'compute capability 9.0'
+example vector_sum 'All 1000003 sums are right.'
+example dot_product 'as on the host.'
+example native 'All 16384 squares are right.'
+example julia "Every pixel matches the host's." 'a picture.png'
+check julia_writes_a_png cmp -s -n 8 'a picture.png' <(printf '\x89PNG\r\n\x1a\n')
