@@ -97,11 +97,12 @@ static bool is_named(const char *name, char **names)
 
 static bool passes(void (*run)(void))
 {
+	const char *limit = getenv("HEDDLE_TEST_SECONDS");
 	pid_t child = fork();
 	int status;
 
 	if (!child) {
-		alarm(TIME_LIMIT_SECONDS);
+		alarm(limit ? strtoul(limit, NULL, 10) : TIME_LIMIT_SECONDS);
 		run();
 		exit(0);
 	}

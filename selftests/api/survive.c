@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: MIT
+/* Faults and fork(). */
+#include <sys/wait.h>
+
+#include "selftests/api/fixture.h"
+
+static void note_status(gpu_status status, void *result)
+{
+	*(gpu_status *)result = status;
+}
+
+TEST(a_fault_names_its_kernel_and_memory_survives_recovery)
+{
+	gpu_status seen = GPU_NOT_READY;
+	u32 *data, *wild = (u32 *)4096;
+	gpu_stream *other;
+	gpu_event *event;
+	sem_t *gate;
+
+	start();
+	other = new_stream(0);
+	event = new_event(0);
+	data = new_memory(GPU_MEMORY_DEVICE, 4);
+	step(stream, data, 5);
+	OK(gpu_stream_wait(stream));
+	gate = block(stream);
+	OK(LAUNCH(stream, "bounded", SHAPE(1, 1), &wild));
+	OK(gpu_event_record(event, stream));
+	OK(gpu_stream_after(other, event));
+	OK(gpu_stream_call(other, note_status, &seen));
+	step(other, data, 1);
+	sem_post(gate);
+
+	EXPECT(gpu_stream_wait(other), GPU_FAULT_ADDRESS);
+	CHECK(strstr(gpu_error_message(), "in kernel bounded"));
+	CHECK_EQ(seen, GPU_FAULT_ADDRESS);
+	EXPECT(gpu_fill(stream, data, 0, 4, 1), GPU_FAULT_ADDRESS);
+	EXPECT(gpu_event_query(event), GPU_FAULT_ADDRESS);
+
+	OK(gpu_context_recover(context));
+	step(other, data, 2);
+	CHECK_EQ(read_word(other, data), 17);
+	OK(gpu_context_destroy(context));
+}
+
+TEST(a_failed_assert_is_a_fault_of_its_own_context)
+{
+	gpu_stream *healthy;
+	u32 *data, value = 0;
+	gpu_status status;
+
+	start();
+	healthy = stream;
+	data = new_memory(GPU_MEMORY_DEVICE, 4);
+	start();
+	OK(LAUNCH(stream, "fail_assert", SHAPE(1, 1), &value));
+	OK(gpu_stream_wait(stream));
+	value = 1;
+	OK(LAUNCH(stream, "fail_assert", SHAPE(1, 1), &value));
+	status = gpu_context_wait(context);
+	/* Machine code's assert is told from a bad address only where the CPU sees VRAM. */
+	CHECK(status == GPU_FAULT_ASSERT ||
+	      (status == GPU_FAULT_ADDRESS && device->runs_machine_code));
+	OK(gpu_context_destroy(context));
+	step(healthy, data, 4);
+	CHECK_EQ(read_word(healthy, data), 4);
+}
+
+static void use_gpu_as_child(u32 *parents)
+{
+	u32 *data, word;
+
+	EXPECT(gpu_stream_wait(stream), GPU_ERROR_INVALID_HANDLE);
+	EXPECT(gpu_context_destroy(context), GPU_ERROR_INVALID_HANDLE);
+	EXPECT(gpu_free(parents), GPU_ERROR_INVALID_VALUE);
+	start();
+	EXPECT(gpu_copy(stream, &word, parents, 4), GPU_ERROR_INVALID_VALUE);
+	data = new_memory(GPU_MEMORY_DEVICE, 4);
+	for (int i = 0; i < 3; i++)
+		step(stream, data, 1);
+	sem_post(block(stream));
+	CHECK_EQ(read_word(stream, data), 13);
+}
+
+TEST(a_child_uses_the_gpu_and_harms_nothing)
+{
+	u32 *word, want = 0;
+
+	start();
+	word = new_memory(GPU_MEMORY_HOST, 4);
+	for (int crash = 0; crash < 2; crash++) {
+		sem_t *gate;
+		pid_t child;
+		int status;
+
+		for (u32 i = 0; i < 500; want = stepped(want, i++))
+			step(stream, word, i);
+		gate = block(stream);
+		child = fork();
+		if (!child) {
+			use_gpu_as_child(word);
+			if (crash)
+				raise(SIGKILL);
+			_exit(0);
+		}
+		CHECK_EQ(waitpid(child, &status, 0), child);
+		CHECK_EQ(status, crash ? SIGKILL : 0);
+		sem_post(gate);
+	}
+	OK(gpu_stream_wait(stream));
+	CHECK_EQ(*word, want);
+}
