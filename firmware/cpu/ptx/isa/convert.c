@@ -73,7 +73,8 @@ static ir_value number_from_int(struct ptx_lower *l, const struct conversion *c,
 		return ir_int_to_float(l, a, 64, is_signed);
 	high = ir_int_to_float(l, ir_resize(l, ir_lshr_k(l, a, 32), 32, false), 64, is_signed);
 	low = ir_int_to_float(l, ir_resize(l, a, 32, false), 64, false);
-	return number_sum(l, ir_fmul_k(l, high, 0x1p32), low, c->to == PTX_F64 ? mode : ROUND_ODD);
+	return number_compute(l, ISA_ADD, (ir_value[]){ ir_fmul_k(l, high, 0x1p32), low },
+			      c->to == PTX_F64 ? mode : ROUND_ODD);
 }
 
 static void float_from_int(struct ptx_lower *l, const struct conversion *c)
@@ -154,7 +155,8 @@ static void float_from_float(struct ptx_lower *l, const struct conversion *c)
 			     ptx_pick(l, ROUNDINGS) :
 			     -1;
 	enum rounding mode = picked < 0 ? ROUND_NEAREST : picked;
-	bool flushes = c->ftz && (c->from == PTX_F32 || c->from == PTX_BF16);
+	/* The card does not flush on the way to f16. */
+	bool flushes = c->ftz && c->to != PTX_F16 && type_in(c->from, TYPE(F32) | TYPE(BF16));
 	ir_value a = number_get(l, 1, c->from, flushes), result;
 
 	if (picked < 0 && type_bits(c->to) < type_bits(c->from))

@@ -3,11 +3,13 @@
  * Floating-point arithmetic with exact results.
  *
  * The 16-bit formats are computed in float, which has more than twice their precision, so rounding
- * a sum or a product a second time does no harm.
+ * a sum or a product a second time does no harm. A fused multiply-add is rounded to odd first.
  *
  * With .ftz the card flushes a result that would be subnormal even if it were rounded at full
  * precision. So it also flushes some that gradual underflow rounds up to the least normal number.
  */
+#include <string.h>
+
 #include "firmware/cpu/ptx/isa/number.h"
 
 #define FTZ_TYPES (TYPE(F32) | F16_TYPES)
@@ -20,17 +22,6 @@ static bool has_ftz(struct ptx_lower *l, enum ptx_type type)
 static void set_number(struct ptx_lower *l, enum ptx_type type, ir_value number)
 {
 	isa_set(l, type, number_narrow(l, number, number_format(type), ROUND_NEAREST));
-}
-
-/* A float that rounds to the 16-bit format as the exact a * b + c does. */
-static ir_value half_fma(struct ptx_lower *l, enum ptx_type type, const ir_value *operands)
-{
-	u32 width = type_in(type, F16_TYPES) ? 32 : 64; /* enough for an exact product */
-	ir_value product = ir_fresize(l, operands[0], width), sum;
-
-	product = ir_fmul(l, product, ir_fresize(l, operands[1], width));
-	sum = number_sum(l, product, ir_fresize(l, operands[2], width), ROUND_ODD);
-	return ir_float(l, number_narrow(l, sum, PTX_F32, ROUND_ODD));
 }
 
 /* Whether a factor is the NaN that marks a tensor's element as out of bounds. */
@@ -48,8 +39,7 @@ static void half_arithmetic(struct ptx_lower *l, enum ptx_type type, enum isa_op
 		ptx_reject(l);
 	for (u32 i = 0; i < 2u + fused; i++)
 		operands[i] = number_get(l, 1 + i, type, ftz);
-	result = fused ? half_fma(l, type, operands) :
-			 number_compute(l, operation, operands, ROUND_NEAREST);
+	result = number_compute(l, operation, operands, fused ? ROUND_ODD : ROUND_NEAREST);
 	if (ftz)
 		result = number_flush_below(l, result, result,
 					    number_least_normal(PTX_F16) * (1 - 0x1p-12));
@@ -132,19 +122,53 @@ static bool settles_alone(ir_value b, bool is_max)
 	return value == 0 ? !!__builtin_signbit(value) != is_max : !__builtin_isnan(value);
 }
 
+/* The same number, but never a signalling NaN. Arithmetic makes none. */
+static ir_value quiet(struct ptx_lower *l, ir_value a)
+{
+	LLVMOpcode opcode = LLVMIsAInstruction(a) ? LLVMGetInstructionOpcode(a) : 0;
+	size_t length;
+
+	if (opcode == LLVMFAdd || opcode == LLVMFSub || opcode == LLVMFMul || opcode == LLVMFDiv ||
+	    (opcode == LLVMCall &&
+	     !strncmp(LLVMGetValueName2(LLVMGetCalledValue(a), &length), "llvm.fma.", 9)))
+		return a;
+	return ir_fadd(l, a, ir_fence(l, ir_real(a, -0.0)));
+}
+
+/* AVX-512's vrange is PTX's min and max, except for signalling NaNs. */
+static ir_value range(struct ptx_lower *l, ir_value a, ir_value b, bool is_max)
+{
+	const u32 sign_of_result = 4, current_rounding = 4;
+	struct ir_native function = { .intrinsic = ir_width(a) == 32 ?
+							   "llvm.x86.avx512.mask.range.ps.512" :
+							   "llvm.x86.avx512.mask.range.pd.512",
+				      .vectors = 2 };
+	LLVMTypeRef whole = LLVMVectorType(LLVMGetElementType(LLVMTypeOf(a)), 512 / ir_width(a));
+
+	a = quiet(l, a);
+	b = quiet(l, b);
+	return ir_native(l, &function,
+			 IR_ARGS(a, b, ir_immediate(l, 32, sign_of_result | is_max),
+				 LLVMConstNull(whole), ir_immediate(l, 512 / ir_width(a), -1),
+				 ir_immediate(l, 32, current_rounding)));
+}
+
 /* x86 gives the second operand if one is a NaN, or if both are zeros. PTX gives the better one. */
 static ir_value min_max(struct ptx_lower *l, ir_value a, ir_value b, bool is_max)
 {
+	ir_value (*plain)(struct ptx_lower *, ir_value, ir_value) = is_max ? ir_fmax : ir_fmin;
 	ir_value result, zero;
 
 	if (settles_alone(a, is_max))
-		return (is_max ? ir_fmax : ir_fmin)(l, b, a);
-	result = (is_max ? ir_fmax : ir_fmin)(l, a, b);
+		return plain(l, b, a);
 	if (settles_alone(b, is_max))
-		return result;
-	result = ir_select(l, ir_is_nan(l, b), a, result);
+		return plain(l, a, b);
+	if (l->avx512 && ir_lanes(a) > 1)
+		return range(l, a, b, is_max);
 	zero = (is_max ? ir_and : ir_or)(l, ir_bits(l, a), ir_bits(l, b));
-	return ir_select(l, ir_fcmp(l, OEQ, a, b), ir_float(l, zero), result);
+	result = plain(l, a, b);
+	result = ir_select(l, ir_fcmp(l, OEQ, a, b), ir_float(l, zero), result);
+	return ir_select(l, ir_is_nan(l, b), a, result);
 }
 
 void isa_float_min_max(struct ptx_lower *l)
@@ -173,7 +197,7 @@ void isa_float_min_max(struct ptx_lower *l)
  */
 static ir_value double_sign(struct ptx_lower *l, ir_value a, bool is_abs)
 {
-	ir_value zero = ir_call(l, "llvm.arithmetic.fence", ir_real(a, is_abs ? 0.0 : -0.0));
+	ir_value zero = ir_fence(l, ir_real(a, is_abs ? 0.0 : -0.0));
 	ir_value opposite = ir_fsub(l, zero, a);
 
 	return is_abs ? ir_fmax(l, a, opposite) : opposite;

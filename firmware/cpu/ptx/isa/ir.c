@@ -81,7 +81,8 @@ ir_value ir_real(ir_value like, double value)
 
 ir_value ir_immediate(struct ptx_lower *l, u32 width, u64 value)
 {
-	return LLVMConstInt(LLVMIntTypeInContext(l->context, width), value, false);
+	return LLVMConstInt(LLVMIntTypeInContext(l->context, width),
+			    value & UINT64_MAX >> (64 - width), false);
 }
 
 ir_value ir_known(ir_value value)

@@ -65,6 +65,8 @@ ir_value ir_compare_real(struct ptx_lower *l, LLVMRealPredicate test, ir_value a
 #define IR_ARGS(...) (ir_value[]){ __VA_ARGS__ }, ARRAY_SIZE(((ir_value[]){ __VA_ARGS__ }))
 #define ir_call(l, name, ...) ir_intrinsic(l, name, IR_ARGS(__VA_ARGS__))
 #define ir_fabs(l, a) ir_call(l, "llvm.fabs", a)
+/* The same number, which the optimiser cannot see through. It costs no instruction. */
+#define ir_fence(l, a) ir_call(l, "llvm.arithmetic.fence", a)
 #define ir_fma(l, a, b, c) ir_call(l, "llvm.fma", a, b, c)
 ir_value ir_intrinsic(struct ptx_lower *l, const char *name, ir_value *args, u32 count);
 

@@ -64,7 +64,9 @@ ir_value number_widen(struct ptx_lower *l, ir_value value, enum ptx_type format)
 	case PTX_E5M2:
 		return widen_byte(l, value, format);
 	case PTX_F16:
-		return ir_fresize(l, ir_float(l, value), 32);
+		value = ir_fresize(l, ir_float(l, value), 32);
+		/* Unfenced, LLVM compares the halves themselves, and does so one lane at a time. */
+		return LLVMIsConstant(value) ? value : ir_fence(l, value);
 	case PTX_BF16:
 		return ir_float(l, ir_shl_k(l, ir_resize(l, value, 32, false), 16));
 	default:
@@ -94,20 +96,6 @@ static ir_value step(struct ptx_lower *l, ir_value bits, ir_value larger, ir_val
 	negative = ir_icmp_k(l, SLT, bits, 0);
 	return mode == ROUND_DOWN ? ir_select(l, negative, outward, inward) :
 				    ir_select(l, negative, inward, outward);
-}
-
-ir_value number_sum(struct ptx_lower *l, ir_value a, ir_value b, enum rounding mode)
-{
-	/* Knuth's TwoSum. If the sum is not finite, the error is a NaN and causes no step. */
-	ir_value sum = ir_fadd(l, a, b), b_part = ir_fsub(l, sum, a), bits = ir_bits(l, sum);
-	ir_value error = ir_fsub(l, a, ir_fsub(l, sum, b_part));
-
-	if (mode == ROUND_NEAREST)
-		return sum;
-	error = ir_fadd(l, error, ir_fsub(l, b, b_part));
-	error = ir_float(l, ir_xor(l, ir_bits(l, error), ir_and_k(l, bits, sign_bit(bits))));
-	return ir_float(
-		l, step(l, bits, ir_fcmp_k(l, OLT, error, 0), ir_fcmp_k(l, OGT, error, 0), mode));
 }
 
 /* Round a float to nearest by its bits. The lowest @dropped of the result are left over. */
@@ -246,6 +234,13 @@ static ir_value compute_directed(struct ptx_lower *l, enum isa_operation operati
 ir_value number_compute(struct ptx_lower *l, enum isa_operation operation, ir_value *operands,
 			enum rounding mode)
 {
+	if (mode == ROUND_ODD) {
+		ir_value down = compute_directed(l, operation, operands, ROUND_DOWN);
+		ir_value up = compute_directed(l, operation, operands, ROUND_UP);
+
+		return ir_select(l, ir_icmp_k(l, NE, ir_and_k(l, ir_bits(l, down), 1), 0), down,
+				 up);
+	}
 	if (mode != ROUND_NEAREST)
 		return compute_directed(l, operation, operands, mode);
 	if (operations[operation].generic)

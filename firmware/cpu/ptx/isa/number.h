@@ -31,8 +31,6 @@ ir_value number_get(struct ptx_lower *l, u32 operand, enum ptx_type type, bool f
 
 /* Round a number to @format. A float's NaN becomes the card's, with all bits set but the sign. */
 ir_value number_narrow(struct ptx_lower *l, ir_value a, enum ptx_type format, enum rounding mode);
-/* Round the sum of two numbers, of which only one rounding error may be lost. */
-ir_value number_sum(struct ptx_lower *l, ir_value a, ir_value b, enum rounding mode);
 /* One of ISA_ADD to ISA_SQRT, correctly rounded. */
 ir_value number_compute(struct ptx_lower *l, enum isa_operation operation, ir_value *operands,
 			enum rounding mode);

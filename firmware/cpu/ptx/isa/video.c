@@ -2,6 +2,9 @@
 /*
  * The video instructions. Each extends parts of its operands, computes on them without overflow,
  * may saturate, and then merges the result into a third operand or combines it with that.
+ *
+ * Hopper has no scalar ones in hardware, and NVIDIA's compiler emulates them in ways that depart
+ * from the manual when a result overflows. These follow the card; the comments say where.
  */
 #include <string.h>
 
@@ -18,6 +21,11 @@ struct part {
 	u32 at, width;
 };
 
+static bool is_shift(const struct video *v)
+{
+	return v->operation == ISA_SHL || v->operation == ISA_SHR;
+}
+
 static struct video decode(struct ptx_lower *l)
 {
 	struct video v = { .operation = isa_operation(l) };
@@ -27,11 +35,12 @@ static struct video decode(struct ptx_lower *l)
 	v.b_signed = type_is_signed(isa_type_at(l, count - 1, count, INT32_TYPES));
 	if (v.operation == ISA_SET) {
 		v.comparison = isa_int_comparison(l, true);
+		v.to_signed = v.a_signed;
 		return v;
 	}
 	v.to_signed = type_is_signed(isa_type_at(l, 0, count, INT32_TYPES));
 	v.sat = ptx_has(l, "sat");
-	if (v.operation == ISA_SHL || v.operation == ISA_SHR)
+	if (is_shift(&v))
 		v.wrap = isa_require(l, "clamp wrap");
 	return v;
 }
@@ -87,9 +96,7 @@ static ir_value compute(struct ptx_lower *l, const struct video *v, ir_value a, 
 				 false);
 	default:
 		b = v->wrap ? ir_and_k(l, b, 31) : ir_min(l, b, ir_int(b, 32), false);
-		if (v->operation == ISA_SHR)
-			return ir_ashr(l, a, b);
-		return ir_field(l, ir_shl(l, a, b), 0, 34, true);
+		return (v->operation == ISA_SHL ? ir_shl : ir_ashr)(l, a, b);
 	}
 }
 
@@ -100,26 +107,54 @@ static ir_value merge(struct ptx_lower *l, ir_value value, struct part part, ir_
 	return ir_merge(l, ir_int(c, mask), ir_shl_k(l, value, part.at), c);
 }
 
+static ir_value saturate(struct ptx_lower *l, const struct video *v, ir_value a, u32 width)
+{
+	/* A shift keeps 34 bits, and is limited to a whole word even if only part is used. */
+	if (is_shift(v))
+		return ir_clamp(l, ir_field(l, a, 0, 34, true), true, 32, v->to_signed);
+	/* For part of a word, a negative result counts as too large. */
+	if (width < 32)
+		return ir_clamp(l, a, false, width, v->to_signed);
+	/* An unsigned word has no upper limit. */
+	return v->to_signed ? ir_clamp(l, a, true, 32, true) : ir_max(l, a, ir_int(a, 0), true);
+}
+
+/* .add, .min or .max with operand 3. Sums and saturated shifts are signed words to these. */
+static ir_value combine(struct ptx_lower *l, const struct video *v, ir_value a)
+{
+	static ir_value (*const extremes[])(struct ptx_lower *, ir_value, ir_value,
+					    bool) = { ir_min, ir_max };
+	int second = ptx_pick(l, "min max add");
+	ir_value c;
+
+	if (second < 0)
+		return a;
+	c = ir_resize(l, ptx_get(l, 3, PTX_B32), 64, v->to_signed);
+	if (v->operation == ISA_ADD || v->operation == ISA_SUB || (v->sat && is_shift(v)))
+		a = ir_field(l, a, 0, 32, true);
+	return second < 2 ? extremes[second](l, a, c, v->to_signed) : ir_add(l, a, c);
+}
+
 void isa_video(struct ptx_lower *l)
 {
 	struct video v = decode(l);
 	struct part to = part_of(l, 0);
-	int second = to.width == 32 ? ptx_pick(l, "add min max") : -1;
 	ir_value a = ir_resize(l, get_part(l, 1, v.a_signed), 64, v.a_signed);
 	ir_value b = ir_resize(l, get_part(l, 2, v.b_signed), 64, v.b_signed);
 	ir_value result = compute(l, &v, a, b);
 
 	if (v.sat)
-		result = ir_clamp(l, result, true, to.width, v.to_signed);
-	if (second >= 0) {
-		v.operation = (const enum isa_operation[]){ ISA_ADD, ISA_MIN, ISA_MAX }[second];
-		result = compute(l, &v, result,
-				 ir_resize(l, ptx_get(l, 3, PTX_B32), 64, v.to_signed));
+		result = saturate(l, &v, result, to.width);
+	if (to.width == 32) {
+		ptx_set(l, PTX_B32, ir_resize(l, combine(l, &v, result), 32, false));
+		return;
 	}
-	result = ir_resize(l, result, 32, false);
-	ptx_set(l, PTX_B32, to.width < 32 ? merge(l, result, to, ptx_get(l, 3, PTX_B32)) : result);
+	/* For .h1, it is the result's upper half that is merged. */
+	result = ir_resize(l, to.width == 16 ? ir_lshr_k(l, result, to.at) : result, 32, false);
+	ptx_set(l, PTX_B32, merge(l, result, to, ptx_get(l, 3, PTX_B32)));
 }
 
+/* Whole words count as signed here, whatever their type. */
 void isa_vmad(struct ptx_lower *l)
 {
 	struct video v = decode(l);
@@ -127,9 +162,9 @@ void isa_vmad(struct ptx_lower *l)
 	bool negate_c = atom_of(l, 3)->negate, plus_one = ptx_has(l, "po");
 	bool is_signed = v.a_signed || v.b_signed || negate_product || negate_c;
 	int scale = ptx_pick(l, "shr7 shr15");
-	ir_value a = ir_resize(l, get_part(l, 1, v.a_signed), 64, v.a_signed);
-	ir_value b = ir_resize(l, get_part(l, 2, v.b_signed), 64, v.b_signed);
-	ir_value c = ir_resize(l, ptx_get(l, 3, PTX_B32), 64, is_signed), result = ir_mul(l, a, b);
+	ir_value a = ir_resize(l, get_part(l, 1, v.a_signed), 64, true);
+	ir_value b = ir_resize(l, get_part(l, 2, v.b_signed), 64, true);
+	ir_value c = ir_resize(l, ptx_get(l, 3, PTX_B32), 64, true), result = ir_mul(l, a, b);
 
 	if (negate_product + negate_c + plus_one > 1)
 		ptx_reject(l);
@@ -138,7 +173,7 @@ void isa_vmad(struct ptx_lower *l)
 	if (scale >= 0)
 		result = ir_shr(l, result, ir_int(result, scale ? 15 : 7), is_signed);
 	if (v.sat)
-		result = ir_clamp(l, result, is_signed, 32, is_signed);
+		result = ir_clamp(l, result, true, 32, is_signed);
 	ptx_set(l, PTX_B32, ir_resize(l, result, 32, false));
 }
 
@@ -178,7 +213,7 @@ static void simd(struct ptx_lower *l, u32 width, const char *first, const char *
 		for (u32 i = 0; i < 2; i++) {
 			u32 pick = picks[i][count - 1 - index] - '0';
 
-			parts[i] = ir_field(l, words[pick / count], pick % count * width, width,
+			parts[i] = ir_field(l, words[pick >= count], pick % count * width, width,
 					    i ? v.b_signed : v.a_signed);
 		}
 		value = compute(l, &v, parts[0], parts[1]);

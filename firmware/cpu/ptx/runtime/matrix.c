@@ -10,6 +10,7 @@
  */
 #include "firmware/cpu/ptx/runtime/matrix.h"
 
+#include <assert.h>
 #include <immintrin.h>
 #include <math.h>
 #include <string.h>
@@ -24,8 +25,12 @@ enum {
 	MAX_DEPTH = 128,
 	MAX_FLOAT_DEPTH = 64,
 	KEPT_BITS = 25,
+	MAX_ELEMENTS = 512,
+	FLOAT_BIAS = 127,
 	DOUBLE_BIAS = 1023
 };
+
+typedef s32 ints __attribute__((vector_size(32)));
 
 INLINE void transpose(struct matrix_move *move, u8 *block, u32 index, size_t size)
 {
@@ -134,69 +139,63 @@ static void find_places(const struct matrix_product *p, u32 row, u32 count, u8 *
 	}
 }
 
-/* Four numbers from element @at on. */
-INLINE __m256d decode(enum ptx_type type, const u8 *line, u32 at)
+/* Eight numbers from element @at on. */
+INLINE __m256 decode(enum ptx_type type, const u8 *operand, u32 at)
 {
-	__m128i bytes = _mm_loadu_si128((const __m128i *)(line + at * element_bits(type) / 8));
-	__m128i zero = _mm_setzero_si128(), top = _mm_unpacklo_epi8(zero, bytes);
-	__m128 numbers;
+	const __m128i *from = (const __m128i *)(operand + at * element_bits(type) / 8);
+	__m128i bits = _mm_loadu_si128(from), top = _mm_unpacklo_epi8(_mm_setzero_si128(), bits);
 
 	switch (type) {
 	case PTX_E4M3:
-		bytes = _mm_cmpeq_epi16(top & _mm_set1_epi16(0x7f00), _mm_set1_epi16(0x7f00));
-		numbers = _mm_cvtph_ps((_mm_srai_epi16(top, 1) & _mm_set1_epi16(-0x4001)) | bytes);
-		numbers *= 0x1p8f;
-		break;
+		bits = _mm_cmpeq_epi16(top & _mm_set1_epi16(0x7f00), _mm_set1_epi16(0x7f00));
+		bits |= _mm_srai_epi16(top, 1) & _mm_set1_epi16(~0x4000);
+		return _mm256_cvtph_ps(bits) * 0x1p8f;
 	case PTX_E5M2:
-		numbers = _mm_cvtph_ps(top);
-		break;
+		return _mm256_cvtph_ps(top);
 	case PTX_F16:
-		numbers = _mm_cvtph_ps(bytes);
-		break;
+		return _mm256_cvtph_ps(bits);
 	case PTX_BF16:
-		numbers = (__m128)_mm_unpacklo_epi16(zero, bytes);
-		break;
+		return (__m256)_mm256_slli_epi32(_mm256_cvtepu16_epi32(bits), 16);
 	case PTX_TF32:
-		numbers = (__m128)(bytes & _mm_set1_epi32(-(1 << 13)));
-		break;
+		return (__m256)(_mm256_loadu_si256((const __m256i *)from) &
+				_mm256_set1_epi32(-(1 << 13)));
 	default:
-		numbers = (__m128)bytes;
+		return _mm256_loadu_ps((const float *)from);
 	}
-	return _mm256_cvtps_pd(numbers);
 }
 
-/* Store four numbers from element @at on. A NaN becomes the card's. */
-INLINE void encode(enum ptx_type type, u8 *line, u32 at, __m128 numbers)
+/* Store eight numbers from element @at on. A NaN becomes the card's. */
+INLINE void encode(enum ptx_type type, u8 *operand, u32 at, __m256 numbers)
 {
-	__m128i nan = (__m128i)_mm_cmpunord_ps(numbers, numbers);
-
-	numbers = (__m128)_mm_blendv_epi8((__m128i)numbers, _mm_set1_epi32(INT32_MAX), nan);
+	numbers = _mm256_blendv_ps(numbers, (__m256)_mm256_set1_epi32(INT32_MAX),
+				   _mm256_cmp_ps(numbers, numbers, _CMP_UNORD_Q));
 	if (type == PTX_F16)
-		_mm_storeu_si64(line + 2 * at, _mm_cvtps_ph(numbers, _MM_FROUND_TO_NEAREST_INT));
+		_mm_storeu_si128((__m128i *)(operand + 2 * at),
+				 _mm256_cvtps_ph(numbers, _MM_FROUND_TO_NEAREST_INT));
 	else
-		_mm_storeu_ps((float *)line + at, numbers);
+		_mm256_storeu_ps((float *)operand + at, numbers);
 }
 
-INLINE __m256d magnitudes(__m256d numbers)
-{
-	return _mm256_andnot_pd(_mm256_set1_pd(-0.0), numbers);
-}
-
-/* Two to the power of each exponent, as @type stores it. That of zero is zero. */
-INLINE __m256d powers_of(enum ptx_type type, __m256d numbers)
+/* Each number's exponent, as @type stores it. That of zero is below all others. */
+INLINE __m256i exponents_of(enum ptx_type type, __m256 numbers)
 {
 	bool wide = type == PTX_BF16 || type == PTX_TF32 || type == PTX_F32;
-	__m256d powers = _mm256_and_pd(numbers, _mm256_set1_pd(INFINITY));
+	ints exponents = ((ints)numbers >> 23 & 0xff) - FLOAT_BIAS;
 
-	powers = _mm256_max_pd(powers, _mm256_set1_pd(wide ? 0x1p-126 : 0x1p-14));
-	powers = _mm256_min_pd(powers, _mm256_set1_pd(0x1p128));
-	return _mm256_and_pd(powers, _mm256_cmp_pd(numbers, _mm256_setzero_pd(), _CMP_NEQ_UQ));
+	exponents =
+		(ints)_mm256_max_epi32((__m256i)exponents, _mm256_set1_epi32(wide ? -126 : -14));
+	return (__m256i)(exponents - ((numbers == 0) & 1024));
+}
+
+INLINE __m256d powers_of_two(__m128i exponents)
+{
+	return (__m256d)((_mm256_cvtepi32_epi64(exponents) + DOUBLE_BIAS) << 52);
 }
 
 /* For powers of two. */
 INLINE __m256d inverse(__m256d powers)
 {
-	return (__m256d)(_mm256_set1_epi64x((s64)2 * DOUBLE_BIAS << 52) - (__m256i)powers);
+	return (__m256d)(((s64)2 * DOUBLE_BIAS << 52) - (__m256i)powers);
 }
 
 INLINE __m256d cut(__m256d numbers)
@@ -204,111 +203,144 @@ INLINE __m256d cut(__m256d numbers)
 	return _mm256_round_pd(numbers, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
 }
 
-INLINE __m256d round_sum(enum ptx_type type, __m256d sum)
+/* Round to the precision of @type. A zero is always positive. */
+INLINE __m128 round_sum(enum ptx_type type, __m256d sum)
 {
-	__m256d unit = _mm256_max_pd(powers_of(type, sum), _mm256_set1_pd(0x1p-126));
-	__m128 rounded;
+	__m256d unit = _mm256_and_pd(sum, _mm256_set1_pd(INFINITY));
 
-	if (type == PTX_F32) {
-		unit *= 0x1p-23;
-		return _mm256_cvtps_pd(_mm256_cvtpd_ps(cut(sum * inverse(unit)) * unit + 0.0));
-	}
-	unit *= 0x1p-10;
-	sum = _mm256_round_pd(sum * inverse(unit), _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
-	rounded = _mm256_cvtpd_ps(sum * unit + 0.0);
-	return _mm256_cvtps_pd(_mm_cvtph_ps(_mm_cvtps_ph(rounded, _MM_FROUND_TO_NEAREST_INT)));
+	unit = _mm256_max_pd(unit, _mm256_set1_pd(type == PTX_F32 ? 0x1p-126 : 0x1p-14));
+	unit = _mm256_min_pd(unit, _mm256_set1_pd(0x1p128)) * (type == PTX_F32 ? 0x1p-23 : 0x1p-10);
+	sum *= inverse(unit);
+	if (type == PTX_F32)
+		return _mm256_cvtpd_ps(cut(sum) * unit + 0.0);
+	sum = _mm256_round_pd(sum, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC) * unit + 0.0;
+	return _mm_cvtph_ps(_mm_cvtps_ph(_mm256_cvtpd_ps(sum), _MM_FROUND_TO_NEAREST_INT));
 }
 
-/* B, and one row of A, each as numbers and their powers. */
-struct factors {
-	double b[MAX_FLOAT_DEPTH][MAX_COLUMNS], b_powers[MAX_FLOAT_DEPTH][MAX_COLUMNS];
-	double a[MAX_FLOAT_DEPTH], a_powers[MAX_FLOAT_DEPTH];
-	u8 places[MAX_FLOAT_DEPTH];
+/* A factor's elements, in the order of its blocks. */
+struct decoded {
+	double numbers[MAX_ELEMENTS];
+	s32 exponents[MAX_ELEMENTS];
 };
 
-/* One step for four columns, over the elements of A that @terms lists. */
-INLINE __m256d accumulate(const struct factors *f, const u8 *terms, u32 count, u32 column,
-			  enum ptx_type type, __m256d c)
+/* Eight columns of B, at one place along K. */
+struct b_row {
+	__m256d numbers[2];
+	ints exponents;
+};
+
+/* One product in a row's sum: where its factors are, from the row's start in A and in B. */
+struct term {
+	u16 a, b;
+};
+
+VECTOR_CODE static void decode_all(enum ptx_type type, const u8 *operand, u32 count,
+				   struct decoded *to)
 {
-	__m256d least = _mm256_set1_pd(type == PTX_F32 ? 0x1p-133 : 0x1p-21);
-	__m256d unit = _mm256_max_pd(powers_of(type, c), least), scale, sum;
+	assert(count && count <= MAX_ELEMENTS);
+	for (u32 at = 0; at < count; at += 8) {
+		__m256 numbers = decode(type, operand, at);
 
-	for (u32 i = 0; i < count; i++) {
-		__m256d powers = _mm256_loadu_pd(&f->b_powers[f->places[terms[i]]][column]);
-
-		unit = _mm256_max_pd(unit, powers * f->a_powers[terms[i]]);
+		_mm256_storeu_pd(&to->numbers[at],
+				 _mm256_cvtps_pd(_mm256_castps256_ps128(numbers)));
+		_mm256_storeu_pd(&to->numbers[at + 4],
+				 _mm256_cvtps_pd(_mm256_extractf128_ps(numbers, 1)));
+		_mm256_storeu_si256((__m256i *)&to->exponents[at], exponents_of(type, numbers));
 	}
-	unit *= 1.0 / (1 << KEPT_BITS);
-	scale = inverse(unit);
-	sum = cut(c * scale);
-	for (u32 i = 0; i < count; i++)
-		sum += cut(_mm256_loadu_pd(&f->b[f->places[terms[i]]][column]) * f->a[terms[i]] *
-			   scale);
-	return round_sum(type, sum * unit);
 }
 
-VECTOR_CODE static void decode_b(const struct matrix_product *p, struct factors *f, u32 per_line)
+/* Transpose each block of B. The rows of the first eight columns come first. */
+VECTOR_CODE static void decode_b(const struct matrix_product *p, u32 per_line, struct b_row *rows)
 {
-	for (u32 column = 0; column < MATRIX_LINES * p->form.column_blocks; column++) {
-		for (u32 part = 0, k = 0; part < (u32)p->form.depth << p->form.sparse; part++) {
-			for (u32 at = 0; at < per_line; at += 4) {
-				__m256d numbers = decode(p->form.b_type,
-							 b_line(p, column, part, LINE_BYTES), at);
-				__m256d powers = powers_of(p->form.b_type, numbers);
+	u32 blocks = p->form.column_blocks * p->form.depth << p->form.sparse;
+	struct decoded b;
 
-				for (u32 i = 0; i < 4; i++, k++) {
-					f->b[k][column] = numbers[i];
-					f->b_powers[k][column] = powers[i];
-				}
+	decode_all(p->form.b_type, p->b, blocks * MATRIX_LINES * per_line, &b);
+	for (u32 block = 0, at = 0; block < blocks; block++, rows += per_line) {
+		for (u32 column = 0; column < MATRIX_LINES; column++) {
+			for (u32 k = 0; k < per_line; k++, at++) {
+				((double *)rows[k].numbers)[column] = b.numbers[at];
+				((s32 *)&rows[k].exponents)[column] = b.exponents[at];
 			}
 		}
 	}
 }
 
-VECTOR_CODE static void decode_row(const struct matrix_product *p, struct factors *f, u32 row,
-				   u32 per_line)
+static void list_terms(const struct matrix_product *p, u32 row, u32 per_line, struct term *terms)
 {
-	for (u32 part = 0, k = 0; part < p->form.depth; part++) {
-		for (u32 at = 0; at < per_line; at += 4, k += 4) {
-			__m256d numbers =
-				decode(p->form.a_type, a_line(p, row, part, LINE_BYTES), at);
+	u32 part_size = matrix_a_block(p->form.row_blocks, p->form.depth, 0, 1) * MATRIX_LINES;
+	u32 count = per_line * p->form.depth;
+	u8 places[MAX_DEPTH];
 
-			_mm256_storeu_pd(&f->a[k], numbers);
-			_mm256_storeu_pd(&f->a_powers[k], powers_of(p->form.a_type, numbers));
+	find_places(p, row, count, places);
+	for (u32 part = 0, k = 0; part < p->form.depth; part++) {
+		for (u32 i = 0; i < per_line; i++, k++) {
+			/* The first step over bytes takes the low half of each register. */
+			u32 at = per_line == LINE_BYTES ?
+					 k / 2 % 2 * count / 2 + k / 4 * 2 + k % 2 :
+					 k;
+
+			terms[at] = (struct term){ part * part_size * per_line + i, places[k] };
 		}
 	}
-	if (p->form.sparse || !row)
-		find_places(p, row, per_line * p->form.depth, f->places);
+}
+
+/* One step for eight columns of the row of A that starts at element @start. */
+INLINE __m256 accumulate(const struct decoded *a, u32 start, const struct b_row *b,
+			 const struct term *terms, u32 count, enum ptx_type type, __m256 c)
+{
+	__m256i top = _mm256_set1_epi32(type == PTX_F32 ? -133 : -21);
+	__m256d units[2], scales[2], sums[2];
+
+	top = _mm256_max_epi32(top, exponents_of(type, c));
+	for (const struct term *t = terms; t < terms + count; t++)
+		top = _mm256_max_epi32(top,
+				       (__m256i)(b[t->b].exponents + a->exponents[start + t->a]));
+	top = (__m256i)((ints)top - KEPT_BITS);
+	units[0] = powers_of_two(_mm256_castsi256_si128(top));
+	units[1] = powers_of_two(_mm256_extracti128_si256(top, 1));
+	scales[0] = inverse(units[0]);
+	scales[1] = inverse(units[1]);
+	sums[0] = cut(_mm256_cvtps_pd(_mm256_castps256_ps128(c)) * scales[0]);
+	sums[1] = cut(_mm256_cvtps_pd(_mm256_extractf128_ps(c, 1)) * scales[1]);
+	for (const struct term *t = terms; t < terms + count; t++) {
+		sums[0] += cut(b[t->b].numbers[0] * a->numbers[start + t->a] * scales[0]);
+		sums[1] += cut(b[t->b].numbers[1] * a->numbers[start + t->a] * scales[1]);
+	}
+	return _mm256_set_m128(round_sum(type, sums[1] * units[1]),
+			       round_sum(type, sums[0] * units[0]));
 }
 
 VECTOR_CODE static void multiply_floats(struct matrix_product *p)
 {
 	const struct matrix_product_form form = p->form;
 	u32 per_line = 8 * LINE_BYTES / element_bits(form.a_type), depth = per_line * form.depth;
-	bool bytes = per_line == LINE_BYTES;
-	enum ptx_type sum_type = form.c_type == form.d_type ? form.c_type : PTX_F32;
-	u32 count = depth / form.steps;
-	u8 terms[MAX_FLOAT_DEPTH];
-	struct factors f;
+	u32 rows = MATRIX_LINES * form.row_blocks, count = depth / form.steps;
+	enum ptx_type type = form.c_type == form.d_type ? form.c_type : PTX_F32;
+	bool adds_c_last = per_line == LINE_BYTES;
+	struct b_row b[MAX_FLOAT_DEPTH];
+	struct term terms[MAX_FLOAT_DEPTH];
+	struct decoded a;
 
-	/* The first step over bytes takes the low half of each register. */
-	for (u32 i = 0; i < depth; i++)
-		terms[i] = bytes ? i % count / 2 * 4 + i / count * 2 + i % 2 : i;
-	decode_b(p, &f, per_line);
-	for (u32 row = 0; row < MATRIX_LINES * form.row_blocks; row++) {
-		decode_row(p, &f, row, per_line);
-		for (u32 column = 0; column < MATRIX_LINES * form.column_blocks; column += 4) {
-			u32 at = c_index(p, row, column);
-			__m256d c = decode(form.c_type, p->c, at);
-			__m256d sum = c;
+	decode_all(form.a_type, p->a, rows * depth, &a);
+	decode_b(p, per_line, b);
+	for (u32 row = 0; row < rows; row++) {
+		u32 start = (a_line(p, row, 0, LINE_BYTES) - p->a) / LINE_BYTES * per_line;
 
-			if (bytes)
-				sum = _mm256_setzero_pd();
+		if (form.sparse || !row)
+			list_terms(p, row, per_line, terms);
+		for (u32 block = 0; block < form.column_blocks; block++) {
+			u32 at = c_index(p, row, MATRIX_LINES * block);
+			__m256 c = decode(form.c_type, p->c, at), sum = c;
+
+			if (adds_c_last)
+				sum = _mm256_setzero_ps();
 			for (u32 first = 0; first < depth; first += count)
-				sum = accumulate(&f, terms + first, count, column, sum_type, sum);
-			if (bytes)
+				sum = accumulate(&a, start, b + block * depth, terms + first, count,
+						 type, sum);
+			if (adds_c_last)
 				sum += c;
-			encode(form.d_type, p->d, at, _mm256_cvtpd_ps(sum));
+			encode(form.d_type, p->d, at, sum);
 		}
 	}
 }
@@ -357,7 +389,7 @@ VECTOR_CODE static void multiply_integers(struct matrix_product *p)
 	const struct matrix_product_form form = p->form;
 	u32 per_line = 8 * LINE_BYTES / element_bits(form.a_type), stored = per_line * form.depth;
 	u32 columns = MATRIX_LINES * form.column_blocks, depth = stored << form.sparse;
-	short a[MAX_DEPTH], b[MAX_COLUMNS][MAX_DEPTH], kept[MAX_DEPTH];
+	short a[MAX_DEPTH] = { 0 }, b[MAX_COLUMNS][MAX_DEPTH] = { 0 }, kept[MAX_DEPTH] = { 0 };
 	u8 places[MAX_DEPTH];
 
 	for (u32 column = 0; column < columns; column++)
@@ -433,33 +465,33 @@ INLINE float quad_factor(const u8 *operand, u32 lane, u32 line, u32 k, bool acro
 	return _cvtsh_ss(((const u16 *)operand)[4 * holder + (across ? line % 4 : k)]);
 }
 
-/* The card has no tensor core for these either, and computes them with floats. */
+/* The card has no tensor core for these either. It adds exact products as floats, in this order. */
+VECTOR_CODE static float quad_sum(const struct matrix_product *p, u32 lane, u32 index)
+{
+	bool wide = p->form.d_type == PTX_F32;
+	u32 row = lane / 16 * 4 + (wide ? (lane & 1) + (index & 2) : lane % 4);
+	u32 column = wide ? (index & 5) + (lane & 2) : index;
+	float terms[4], c;
+
+	for (u32 k = 0; k < 4; k++)
+		terms[k] = quad_factor(p->a, lane, row, k, p->form.a_by_column) *
+			   quad_factor(p->b, lane, column, k, p->form.b_by_row);
+	if (p->form.c_type == PTX_F32)
+		c = ((const float *)p->c)[8 * lane + index];
+	else
+		c = _cvtsh_ss(((const u16 *)p->c)[8 * ((lane & 28) + row % 4) + column]);
+	if (wide)
+		return 0.0f + terms[0] + terms[1] + terms[2] + terms[3] + c;
+	return c + (terms[0] + terms[1]) + (terms[2] + terms[3]);
+}
+
 VECTOR_CODE void ptx_matrix_multiply_quads(struct matrix_product *product)
 {
-	const struct matrix_product_form form = product->form;
+	for (u32 lane = 0; lane < MATRIX_LANES; lane++) {
+		float sums[8];
 
-	for (u32 at = 0; at < 8 * MATRIX_LANES; at += 4) {
-		u32 lane = at / 8;
-		__m128 sums;
-
-		for (u32 i = at % 8; i < at % 8 + 4; i++) {
-			bool wide = form.d_type == PTX_F32;
-			u32 row = lane / 16 * 4 + (wide ? (lane & 1) + (i & 2) : lane % 4);
-			u32 column = wide ? (i & 5) + (lane & 2) : i;
-			float sum = -0.0f;
-
-			for (u32 k = 0; k < 4; k++)
-				sum = __builtin_fmaf(
-					quad_factor(product->a, lane, row, k, form.a_by_column),
-					quad_factor(product->b, lane, column, k, form.b_by_row),
-					sum);
-			if (form.c_type == PTX_F32)
-				sum += ((float *)product->c)[8 * lane + i];
-			else
-				sum += _cvtsh_ss(
-					((u16 *)product->c)[8 * ((lane & 28) + row % 4) + column]);
-			sums[i % 4] = sum;
-		}
-		encode(form.d_type, product->d, at, sums);
+		for (u32 i = 0; i < ARRAY_SIZE(sums); i++)
+			sums[i] = quad_sum(product, lane, i);
+		encode(product->form.d_type, product->d, 8 * lane, _mm256_loadu_ps(sums));
 	}
 }
