@@ -42,6 +42,7 @@ int arena_bind(u64 address, u64 size, int fd, u64 offset)
 		arena_unbind(address, size);
 		return error;
 	}
+	madvise(arena_pointer(address), size, MADV_HUGEPAGE);
 	if (address >= CPU_ARENA_SIZE)
 		last_high_binding = address;
 	/* A guest's object arrives in pieces, in order. */

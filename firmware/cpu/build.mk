@@ -1,11 +1,18 @@
 # SPDX-License-Identifier: MIT
 
+-include firmware/cpu/ptx/build.mk
+
 PACKAGES += libseccomp-dev
 
 SOFT_GPU := $(O)/lib/heddle/heddle-cpu
+SOFT_GPU_COMPILER := $(O)/lib/heddle/heddle-ptx
 
 # Static: it starts sooner, and no shared library lies in the 64 TiB that the arena needs.
-$(SOFT_GPU): $(call objects,firmware/cpu) $(UTIL)
+$(SOFT_GPU): $(call objects,firmware/cpu) $(PTX_RUNTIME) $(UTIL)
 	$(call link,-static -lseccomp -lm)
 
-ALL += $(SOFT_GPU)
+$(SOFT_GPU_COMPILER): $(call objects,firmware/cpu/compiler) $(O)/obj/firmware/cpu/compile.o \
+		$(O)/obj/firmware/cpu/confine.o $(PTX_COMPILER) $(PTX_RUNTIME) $(UTIL)
+	$(call link,$(PTX_COMPILER_LIBS) -lseccomp -lm)
+
+ALL += $(SOFT_GPU) $(SOFT_GPU_COMPILER)

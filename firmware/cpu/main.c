@@ -16,6 +16,8 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "firmware/cpu/compile.h"
+#include "firmware/cpu/module.h"
 #include "firmware/cpu/sandbox.h"
 #include "libgpu/backend/cpu/protocol.h"
 #include "libgpu/util/diag.h"
@@ -45,7 +47,7 @@ int main(void)
 {
 	struct cpu_request request;
 	pid_t supervisor = getpid(), sandbox;
-	int fds[CPU_REQUEST_FDS];
+	int fds[CPU_REQUEST_FDS], ends[2];
 
 	if (message_receive(STDIN_FILENO, &request, sizeof(request), fds, CPU_REQUEST_FDS) !=
 		    sizeof(request) ||
@@ -55,7 +57,8 @@ int main(void)
 		return 2;
 	}
 	signal(SIGPIPE, SIG_IGN);
-	if (chdir("/") || setrlimit(RLIMIT_CORE, &(struct rlimit){}))
+	if (chdir("/") || setrlimit(RLIMIT_CORE, &(struct rlimit){}) ||
+	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return fail("start");
 	sandbox = fork();
 	if (sandbox < 0)
@@ -65,9 +68,15 @@ int main(void)
 			return fail("watch the supervisor");
 		prctl(PR_SET_NAME, "heddle-sandbox");
 		close(fds[1]);
+		close(ends[0]);
+		modules_init(ends[1]);
 		sandbox_run(fds[0], request.cores);
 	}
 	close(fds[0]);
+	close(ends[1]);
+	/* With no thread to serve it, the sandbox is told so when it asks. */
+	if (compile_server_start(ends[0]))
+		close(ends[0]);
 	supervise(sandbox, fds[1]);
 	_exit(EXIT_SUCCESS);
 }

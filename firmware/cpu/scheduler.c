@@ -319,7 +319,8 @@ static void leave_job_locked(struct job *job)
 	list_remove(&job->node);
 	/* The kernel may have used streaming stores, which a release does not order. */
 	device_write_barrier();
-	if (!group->stopped && !guard_run(finish_job, job, &group->stopped, &fault))
+	if (!group->stopped && job->ops->finish &&
+	    !guard_run(finish_job, job, &group->stopped, &fault))
 		group_fail_locked(group, &fault);
 	free_job_locked(job);
 }

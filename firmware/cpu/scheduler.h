@@ -12,7 +12,7 @@ struct job;
 struct job_ops {
 	/* Do some of its parts: guarded, without the lock, on any number of threads at once. */
 	void (*run)(struct job *job, u64 first, u64 count);
-	/* All parts are done: guarded, under the lock. Not called if the group has stopped. */
+	/* All parts are done: guarded, under the lock. Optional, and skipped in a stopped group. */
 	void (*finish)(struct job *job);
 	/* Always the last call, under the lock. */
 	void (*free)(struct job *job);

@@ -74,8 +74,9 @@ struct ptx_variant {
 };
 
 /*
- * Required once the address space holds a mapping of PTX_HUGE_SIZE or more. Below that size, no
- * access within an object can come from a 32-bit index that wraps in the middle of a warp.
+ * Required once the address space holds a mapping of PTX_HUGE_SIZE or more, and for a grid whose
+ * size times the block's, in x, exceeds INT32_MAX. Below those sizes, no access within an object
+ * can come from a 32-bit index that wraps in the middle of a warp.
  */
 #define PTX_VARIANT_HUGE 1u
 #define PTX_HUGE_SIZE (2 * GiB - MiB)

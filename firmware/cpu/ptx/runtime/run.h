@@ -31,7 +31,7 @@ enum ptx_fault {
 /* What a kernel may call outside its module, one thread at a time. */
 enum ptx_service {
 	PTX_SERVICE_VPRINTF, /* format, arguments */
-	PTX_SERVICE_ASSERTFAIL, /* message, file, line, function, character size */
+	PTX_SERVICE_ASSERTFAIL, /* message, file, line, function, character size; then it exits */
 	PTX_SERVICE_MALLOC, /* size */
 	PTX_SERVICE_FREE, /* pointer */
 };

@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: MIT
+
+PACKAGES += llvm-19-dev
+
+LLVM_PREFIX ?= /usr/lib/llvm-19
+PTX_FOLDERS := firmware/cpu/ptx firmware/cpu/ptx/isa
+$(foreach folder,$(PTX_FOLDERS),$(eval CPPFLAGS_$(folder) := -isystem $(LLVM_PREFIX)/include))
+
+PTX_COMPILER := $(O)/obj/libptx.a
+PTX_COMPILER_LIBS := -L$(LLVM_PREFIX)/lib -lLLVM-19
+PTX_RUNTIME := $(O)/obj/libptxrun.a
+
+$(PTX_COMPILER): $(call objects,$(PTX_FOLDERS))
+$(PTX_RUNTIME): $(call objects,firmware/cpu/ptx/runtime)

@@ -1,0 +1,570 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Loads and stores. The best form that the address's shape allows is used:
+ *  - uniform: one scalar access;
+ *  - affine: the gang is cut into chunks, each of which is a broadcast, or a masked vector access
+ *    to the span of memory that its lanes touch and a constant shuffle;
+ *  - otherwise a gather or a scatter. Since those are slow, a test at run time first looks for
+ *    consecutive or equal addresses, unless they come from loaded data.
+ *
+ * A global address is confined by one AND on its base. Shared, local and parameter addresses are
+ * signed 32-bit offsets from a window in the arena. What is added afterwards fits in the guard.
+ */
+#include "firmware/cpu/ptx/emit.h"
+
+#define MAX_VECTOR 8
+#define MAX_SPAN 512
+#define MIN_CHUNK 4
+#define MAX_DISPLACEMENT (1 << 24)
+/* Outside loops, kernels with more nodes than this go without tests at run time. */
+#define SMALL_KERNEL 400
+
+struct access {
+	const struct node *node;
+	struct value *address;
+	LLVMTypeRef type;
+	u32 size, count; /* of elements */
+	bool is_store;
+	LLVMValueRef data[MAX_VECTOR];
+};
+
+struct chunk {
+	u32 first, lanes;
+	s64 low; /* its lowest offset */
+	u32 span; /* in elements */
+	bool uniform;
+};
+
+static bool is_windowed(const struct node *node)
+{
+	return node->decoded.space >= SPACE_SHARED;
+}
+
+static LLVMValueRef confine(struct ptx_emitter *e, enum space space, LLVMValueRef address)
+{
+	if (space >= SPACE_SHARED)
+		return offset_by(e, e->window_pointers[space],
+				 resize(e, resize(e, address, e->i32, false), e->i64, true));
+	return offset_by(e, e->arena, op_with(e, LLVMAnd, address, PTX_ARENA_MASK));
+}
+
+LLVMValueRef ptx_pointer(struct ptx_lower *l, LLVMValueRef address)
+{
+	u32 read = l->modifiers_read;
+	enum space space;
+
+	l->modifiers_read = 0;
+	space = lower_space(l);
+	l->modifiers_read |= read;
+	if (!l->emitter)
+		return LLVMGetUndef(type_like(address, LLVMPointerTypeInContext(l->context, 0)));
+	return confine(l->emitter, space, address);
+}
+
+static bool is_within(s64 offset, s64 limit)
+{
+	return offset > -limit && offset < limit;
+}
+
+/* The pointer for a segment's base plus *@offset, less what is left in *@offset for later. */
+static LLVMValueRef base_pointer(struct ptx_emitter *e, const struct node *node, u32 lane,
+				 s64 *offset, s64 limit)
+{
+	u32 operand = address_operand(node);
+	LLVMValueRef base = value_base(e, node_value(node, operand), lane) ?: i64(e, 0);
+
+	*offset = (u64)*offset + node->insn.operands[operand].offset;
+	if (!is_within(*offset, limit)) {
+		base = op_with(e, LLVMAdd, base, *offset);
+		*offset = 0;
+	}
+	return confine(e, node->decoded.space, base);
+}
+
+static LLVMValueRef pointer_at(struct ptx_emitter *e, const struct node *node, u32 lane, s64 offset)
+{
+	LLVMValueRef base = base_pointer(e, node, lane, &offset, MAX_DISPLACEMENT);
+
+	return offset_by(e, base, i64(e, offset));
+}
+
+LLVMValueRef access_pointer(struct ptx_emitter *e, const struct node *node, u32 lane)
+{
+	return pointer_at(e, node, lane,
+			  node_value(node, address_operand(node))->shape.offsets[lane]);
+}
+
+bool access_is_uniform(const struct graph *g, const struct node *node)
+{
+	return !node->scale && operand_uniform(g, node, address_operand(node));
+}
+
+static bool offsets_within(const struct graph *g, const struct shape *shape, s64 limit)
+{
+	for (u32 i = 0; i < g->lanes; i++)
+		if (!is_within(shape->offsets[i], limit))
+			return false;
+	return true;
+}
+
+static LLVMValueRef low_word(struct ptx_emitter *e, struct value *value)
+{
+	return resize(e, recast(e, value_vector(e, value), integer_type(e, value_bits(value))),
+		      e->i32, false);
+}
+
+struct spread access_spread(struct ptx_emitter *e, const struct node *node)
+{
+	u32 operand = address_operand(node);
+	struct value *address = node_value(node, operand), *index = node->values[node->count - 1];
+	s64 offset = node->insn.operands[operand].offset;
+	struct spread spread = { .scale = 1,
+				 .is_signed = true,
+				 .scattered = address->scattered || !value_varies(address) };
+
+	if (index)
+		return (struct spread){ access_pointer(e, node, 0), low_word(e, index), node->scale,
+					node->signed_index, index->scattered };
+	if (!value_varies(address) && address->shape.bases <= 1 &&
+	    offsets_within(e->g, &address->shape, INT32_MAX)) {
+		spread.base = pointer_at(e, node, 0, 0);
+		spread.index = constant_vector(e->i32, address->shape.offsets, e->g->lanes);
+		return spread;
+	}
+	spread.base = is_windowed(node) ? e->window_pointers[node->decoded.space] : e->arena;
+	spread.index = is_windowed(node) ? low_word(e, address) :
+					   recast(e, value_vector(e, address), e->i64);
+	if (is_within(offset, MAX_DISPLACEMENT))
+		spread.base = offset_by(e, spread.base, i64(e, offset));
+	else
+		spread.index = op_with(e, LLVMAdd, spread.index, offset);
+	return spread;
+}
+
+LLVMValueRef spread_pointer(struct ptx_emitter *e, const struct spread *spread, LLVMValueRef index)
+{
+	if (element_type(index) == e->i64)
+		index = op_with(e, LLVMAnd, index, PTX_ARENA_MASK);
+	else if (!spread->is_signed)
+		index = resize(e, index, e->i64, false);
+	return element_at(e, LLVMArrayType2(e->i8, spread->scale), spread->base, index);
+}
+
+static LLVMValueRef load_masked(struct ptx_emitter *e, LLVMTypeRef element, LLVMValueRef pointer,
+				LLVMValueRef mask)
+{
+	LLVMTypeRef type = type_like(mask, element);
+
+	if (is_all_ones(mask))
+		return load(e, type, pointer);
+	return intrinsic(
+		e, "llvm.masked.load", TYPES(type, e->ptr),
+		VALUES(pointer, LLVMConstInt(e->i32, 1, false), mask, LLVMConstNull(type)));
+}
+
+static void store_masked(struct ptx_emitter *e, LLVMValueRef pointer, LLVMValueRef value,
+			 LLVMValueRef mask)
+{
+	if (is_all_ones(mask))
+		store(e, pointer, value);
+	else
+		intrinsic(e, "llvm.masked.store", TYPES(LLVMTypeOf(value), e->ptr),
+			  VALUES(value, pointer, LLVMConstInt(e->i32, 1, false), mask));
+}
+
+static LLVMValueRef part_pointer(struct ptx_emitter *e, const struct access *a,
+				 LLVMValueRef pointer, u32 part)
+{
+	return offset_by(e, pointer, i64(e, part * a->node->step));
+}
+
+/* Shared memory has margins, so lanes near one that is active can be read too. */
+static bool may_overread(const struct graph *g, const struct access *a)
+{
+	return !a->is_store && a->node->decoded.space == SPACE_SHARED &&
+	       !value_varies(a->address) && a->address->shape.bases <= 1 &&
+	       offsets_within(g, &a->address->shape, PTX_SHARED_MARGIN / 4);
+}
+
+static bool measure_chunk(const struct graph *g, const struct access *a, const s64 *offsets,
+			  struct chunk *chunk)
+{
+	bool taken[MAX_SPAN] = {};
+	s64 high = offsets[chunk->first];
+
+	chunk->low = high;
+	for (u32 i = chunk->first; i < chunk->first + chunk->lanes; i++) {
+		chunk->low = offsets[i] < chunk->low ? offsets[i] : chunk->low;
+		high = offsets[i] > high ? offsets[i] : high;
+	}
+	chunk->uniform = high == chunk->low;
+	if (chunk->uniform || (u64)high - chunk->low >= (u64)MAX_SPAN * a->size)
+		return chunk->uniform && !a->is_store;
+	chunk->span = (high - chunk->low) / a->size + a->count;
+	if (chunk->span > MAX_SPAN)
+		return false;
+	for (u32 i = chunk->first; i < chunk->first + chunk->lanes; i++) {
+		u32 at = (offsets[i] - chunk->low) / a->size;
+
+		if ((offsets[i] - chunk->low) % a->size)
+			return false;
+		for (u32 part = 0; part < a->count && !may_overread(g, a); part++) {
+			if (taken[at + part])
+				return false;
+			taken[at + part] = true;
+		}
+	}
+	chunk->span = 1u << (32 - __builtin_clz(chunk->span - 1));
+	return true;
+}
+
+/* The number of lanes in each chunk that is cheapest, in vector accesses; or 0 if a gather is. */
+static u32 choose_chunk(const struct graph *g, const struct access *a)
+{
+	const struct shape *shape = &a->address->shape;
+	u32 best = 0, best_cost = g->lanes * a->count * 3 / 2 + 1, width = g->avx512 ? 64 : 32;
+
+	for (u32 lanes = g->lanes / (shape->bases ?: 1); lanes >= MIN_CHUNK; lanes /= 2) {
+		u32 cost = 0;
+
+		for (u32 first = 0; first < g->lanes && cost < best_cost; first += lanes) {
+			struct chunk chunk = { .first = first, .lanes = lanes };
+
+			if (!measure_chunk(g, a, shape->offsets, &chunk))
+				cost = best_cost;
+			else if (chunk.uniform)
+				cost += a->count * div_round_up(lanes * a->size, width);
+			else
+				cost += div_round_up(chunk.span * a->size, width) *
+					(chunk.span == lanes ? 1 : 3);
+		}
+		if (cost < best_cost) {
+			best = lanes;
+			best_cost = cost;
+		}
+	}
+	return best;
+}
+
+/* Move a chunk's lanes to where they lie in its span. Elements that no lane has become zero. */
+static LLVMValueRef to_span(struct ptx_emitter *e, const struct access *a, const s64 *offsets,
+			    const struct chunk *chunk, LLVMValueRef *parts, bool is_mask)
+{
+	u32 count = is_mask ? 1 : a->count;
+	s64 picks[MAX_SPAN];
+
+	for (u32 i = 0; i < chunk->span; i++)
+		picks[i] = chunk->lanes * count;
+	for (u32 i = 0; i < chunk->lanes; i++)
+		for (u32 part = 0; part < a->count; part++)
+			picks[(offsets[chunk->first + i] - chunk->low) / a->size + part] =
+				i + (is_mask ? 0 : part * chunk->lanes);
+	return shuffle(e, concatenate(e, parts, count), NULL, picks, chunk->span);
+}
+
+static void load_span(struct ptx_emitter *e, const struct access *a, const s64 *offsets,
+		      const struct chunk *chunk, LLVMValueRef pointer, LLVMValueRef mask,
+		      LLVMValueRef *out)
+{
+	LLVMValueRef span;
+	s64 picks[MAX_LANES];
+
+	mask = may_overread(e->g, a) ? LLVMConstAllOnes(LLVMVectorType(e->i1, chunk->span)) :
+				       to_span(e, a, offsets, chunk, &mask, true);
+	span = load_masked(e, a->type, pointer, mask);
+	for (u32 part = 0; part < a->count; part++) {
+		for (u32 i = 0; i < chunk->lanes; i++)
+			picks[i] = (offsets[chunk->first + i] - chunk->low) / a->size + part;
+		out[part] = shuffle(e, span, NULL, picks, chunk->lanes);
+	}
+}
+
+static void store_span(struct ptx_emitter *e, const struct access *a, const s64 *offsets,
+		       const struct chunk *chunk, LLVMValueRef pointer, LLVMValueRef mask)
+{
+	LLVMValueRef parts[MAX_VECTOR];
+
+	for (u32 part = 0; part < a->count; part++)
+		parts[part] = slice(e, a->data[part], chunk->first, chunk->lanes);
+	store_masked(e, pointer, to_span(e, a, offsets, chunk, parts, false),
+		     to_span(e, a, offsets, chunk, &mask, true));
+}
+
+/* When no lane of @mask is active its address may be bad, so shared memory is read in its place. */
+static LLVMValueRef guarded_pointer(struct ptx_emitter *e, const struct access *a, u32 lane,
+				    LLVMValueRef mask)
+{
+	s64 offset = a->address->shape.offsets[lane];
+	LLVMValueRef base;
+
+	if (!mask || is_all_ones(mask) || may_overread(e->g, a))
+		return access_pointer(e, a->node, lane);
+	base = base_pointer(e, a->node, lane, &offset, PTX_SHARED_MARGIN / 2);
+	return offset_by(e, choose(e, any_lane(e, mask), base, e->window_pointers[SPACE_SHARED]),
+			 i64(e, offset));
+}
+
+static bool same_chunk(const struct graph *g, const struct shape *shape, u32 a, u32 b, u32 lanes)
+{
+	return a * shape->bases / g->lanes == b * shape->bases / g->lanes &&
+	       !memcmp(&shape->offsets[a], &shape->offsets[b], lanes * sizeof(shape->offsets[0]));
+}
+
+/* Chunks that read the same memory, as the rows of a block often do, share one load. */
+static void access_chunks(struct ptx_emitter *e, struct access *a, u32 lanes)
+{
+	const struct shape *shape = &a->address->shape;
+	LLVMValueRef loaded[MAX_LANES / MIN_CHUNK][MAX_VECTOR] = {}, parts[MAX_LANES / MIN_CHUNK];
+	u32 count = e->g->lanes / lanes;
+
+	for (u32 i = 0; i < count; i++) {
+		struct chunk chunk = { .first = i * lanes, .lanes = lanes };
+		LLVMValueRef mask = slice(e, e->mask, chunk.first, lanes), pointer;
+
+		if (loaded[i][0])
+			continue;
+		measure_chunk(e->g, a, shape->offsets, &chunk);
+		if (a->is_store) {
+			store_span(e, a, shape->offsets, &chunk,
+				   pointer_at(e, a->node, chunk.first, chunk.low), mask);
+			continue;
+		}
+		for (u32 j = i + 1; j < count; j++)
+			if (same_chunk(e->g, shape, chunk.first, j * lanes, lanes))
+				mask = op(e, LLVMOr, mask, slice(e, e->mask, j * lanes, lanes));
+		if (chunk.uniform) {
+			pointer = guarded_pointer(e, a, chunk.first, mask);
+			for (u32 part = 0; part < a->count; part++)
+				loaded[i][part] = splat(
+					e, load(e, a->type, part_pointer(e, a, pointer, part)),
+					lanes);
+		} else {
+			load_span(e, a, shape->offsets, &chunk,
+				  pointer_at(e, a->node, chunk.first, chunk.low), mask, loaded[i]);
+		}
+		for (u32 j = i + 1; j < count; j++)
+			if (same_chunk(e->g, shape, chunk.first, j * lanes, lanes))
+				memcpy(loaded[j], loaded[i], sizeof(loaded[i]));
+	}
+	for (u32 part = 0; part < a->count && !a->is_store; part++) {
+		for (u32 i = 0; i < count; i++)
+			parts[i] = loaded[i][part];
+		a->data[part] = concatenate(e, parts, count);
+	}
+}
+
+/* For what the CPU has no instruction for. */
+static void access_each_lane(struct ptx_emitter *e, struct access *a, const struct spread *spread)
+{
+	LLVMTypeRef vector = type_like(e->mask, a->type), index_type = element_type(spread->index);
+	LLVMValueRef indices = spill(e, spread->index), rows[MAX_VECTOR], pointer;
+	struct lane_loop loop;
+
+	for (u32 part = 0; part < a->count; part++)
+		rows[part] = spill(e, a->is_store ? a->data[part] : LLVMConstNull(vector));
+	loop = lanes_begin(e, e->mask);
+	pointer = spread_pointer(
+		e, spread, load(e, index_type, element_at(e, index_type, indices, loop.lane)));
+	for (u32 part = 0; part < a->count; part++) {
+		LLVMValueRef own = element_at(e, a->type, rows[part], loop.lane),
+			     other = part_pointer(e, a, pointer, part);
+
+		store(e, a->is_store ? other : own, load(e, a->type, a->is_store ? own : other));
+	}
+	lanes_end(e, &loop);
+	for (u32 part = 0; part < a->count && !a->is_store; part++)
+		a->data[part] = load(e, vector, rows[part]);
+}
+
+static void access_scattered(struct ptx_emitter *e, struct access *a, struct spread spread)
+{
+	LLVMTypeRef vector = type_like(e->mask, a->type);
+	LLVMValueRef base = spread.base, align = LLVMConstInt(e->i32, 1, false);
+
+	if ((a->size != 4 && a->size != 8) || (a->is_store && !e->g->avx512)) {
+		access_each_lane(e, a, &spread);
+		return;
+	}
+	for (u32 part = 0; part < a->count; part++) {
+		LLVMValueRef pointers;
+
+		spread.base = part_pointer(e, a, base, part);
+		pointers = spread_pointer(e, &spread, spread.index);
+		if (a->is_store)
+			intrinsic(e, "llvm.masked.scatter", TYPES(vector, LLVMTypeOf(pointers)),
+				  VALUES(a->data[part], pointers, align, e->mask));
+		else
+			a->data[part] = intrinsic(
+				e, "llvm.masked.gather", TYPES(vector, LLVMTypeOf(pointers)),
+				VALUES(pointers, align, e->mask, LLVMConstNull(vector)));
+	}
+}
+
+/* Whether each active lane's index is lane 0's plus @step for each lane before it. */
+static LLVMValueRef in_step(struct ptx_emitter *e, const struct spread *spread, u32 step)
+{
+	LLVMValueRef first = extract(e, spread->index, 0), expected, differ;
+	u32 lanes = e->g->lanes;
+
+	expected = op(e, LLVMAdd, splat(e, first, lanes), ramp(LLVMTypeOf(first), step, lanes));
+	differ = any_lane(e,
+			  op(e, LLVMAnd, e->mask, compare(e, LLVMIntNE, spread->index, expected)));
+	if (step && LLVMTypeOf(first) == e->i32)
+		differ = op(
+			e, LLVMOr, differ,
+			compare_with(e, spread->is_signed ? LLVMIntSGT : LLVMIntUGT, first,
+				     (spread->is_signed ? INT32_MAX : UINT32_MAX) - lanes * step));
+	return LLVMBuildNot(e->b, differ, "");
+}
+
+static void join(struct ptx_emitter *e, struct access *a, LLVMValueRef *results,
+		 LLVMBasicBlockRef done)
+{
+	for (u32 part = 0; part < a->count && !a->is_store; part++)
+		set(e, results[part], a->data[part]);
+	LLVMBuildBr(e->b, done);
+}
+
+static void access_tested(struct ptx_emitter *e, struct access *a, const struct spread *spread)
+{
+	u32 lanes = e->g->lanes, bytes = a->size * a->count;
+	struct chunk chunk = { .lanes = lanes, .span = lanes * a->count };
+	LLVMBasicBlockRef consecutive = new_block(e), done = new_block(e);
+	LLVMValueRef pointer = spread_pointer(e, spread, extract(e, spread->index, 0));
+	LLVMValueRef results[MAX_VECTOR];
+	s64 offsets[MAX_LANES];
+
+	for (u32 part = 0; part < a->count; part++)
+		results[part] = variable(e, type_like(e->mask, a->type));
+	leave_if(e, in_step(e, spread, bytes / spread->scale), consecutive, false);
+	if (!a->is_store) {
+		LLVMBasicBlockRef differ = new_block(e);
+
+		leave_if(e, LLVMBuildNot(e->b, in_step(e, spread, 0), ""), differ, false);
+		for (u32 part = 0; part < a->count; part++)
+			a->data[part] = splat(
+				e, load(e, a->type, part_pointer(e, a, pointer, part)), lanes);
+		join(e, a, results, done);
+		move_to(e, differ);
+	}
+	access_scattered(e, a, *spread);
+	join(e, a, results, done);
+
+	move_to(e, consecutive);
+	for (u32 i = 0; i < lanes; i++)
+		offsets[i] = i * bytes;
+	if (a->is_store)
+		store_span(e, a, offsets, &chunk, pointer, e->mask);
+	else
+		load_span(e, a, offsets, &chunk, pointer, e->mask, a->data);
+	join(e, a, results, done);
+	move_to(e, done);
+	for (u32 part = 0; part < a->count && !a->is_store; part++)
+		a->data[part] = get(e, results[part]);
+}
+
+static void access_lanes(struct ptx_emitter *e, struct access *a)
+{
+	const struct node *node = a->node;
+	/* AVX2 can mask nothing smaller than a word. */
+	bool dense = (a->count == 1 || node->step == a->size) && a->size <= 8 &&
+		     (e->g->avx512 || a->size >= 4 || is_all_ones(e->mask));
+	u32 chunk = dense && !node->scale && !value_varies(a->address) ? choose_chunk(e->g, a) : 0;
+	struct spread spread;
+
+	if (chunk) {
+		access_chunks(e, a, chunk);
+		return;
+	}
+	spread = access_spread(e, node);
+	if (dense && !spread.scattered && a->size * a->count % spread.scale == 0 &&
+	    (node->block->loop || e->g->node_count < SMALL_KERNEL))
+		access_tested(e, a, &spread);
+	else
+		access_scattered(e, a, spread);
+}
+
+/* A load whose result has a base for each segment, such as a uniform one. */
+static void load_scalars(struct ptx_emitter *e, struct access *a, u32 count)
+{
+	const struct node *node = a->node;
+	u32 lanes = e->g->lanes / count;
+
+	for (u32 i = 0; i < count; i++) {
+		LLVMValueRef pointer = guarded_pointer(
+			e, a, i * lanes, count > 1 ? slice(e, e->mask, i * lanes, lanes) : NULL);
+
+		lower_begin(&e->l, &node->insn, 1);
+		for (u32 part = 0; part < a->count; part++) {
+			LLVMValueRef value = load(e, a->type, part_pointer(e, a, pointer, part));
+
+			ptx_set_part(&e->l, part, node->insn.types[0],
+				     node->decoded.space == SPACE_PARAM ? invariant(e, value) :
+									  value);
+		}
+		node_end(e, node, i);
+	}
+}
+
+static void emit_load(struct ptx_emitter *e, struct access *a)
+{
+	const struct node *node = a->node;
+
+	for_each_result(result, node) {
+		if (!value_varies(result)) {
+			load_scalars(e, a, result->shape.bases);
+			return;
+		}
+	}
+	lower_begin(&e->l, &node->insn, e->g->lanes);
+	if (e->g->lanes == 1)
+		return;
+	access_lanes(e, a);
+	for (u32 part = 0; part < a->count; part++)
+		ptx_set_part(&e->l, part, node->insn.types[0], a->data[part]);
+	node_end(e, node, 0);
+}
+
+static void emit_store(struct ptx_emitter *e, struct access *a)
+{
+	const struct node *node = a->node;
+	bool uniform = access_is_uniform(e->g, node), same = uniform;
+
+	for_each_input(input, node)
+		same &= value_uniform(e->g, input);
+	node_begin(e, node, same ? 0 : ALL_LANES);
+	for (u32 part = 0; part < a->count; part++)
+		a->data[part] = ptx_get_part(&e->l, 1, part, node->insn.types[0]);
+	if (!uniform)
+		access_lanes(e, a);
+	for (u32 part = 0; part < a->count && uniform; part++) {
+		LLVMValueRef value = a->data[part];
+
+		if (!same)
+			value = LLVMBuildExtractElement(e->b, value,
+							lowest_bit(e, mask_bits(e, e->mask)), "");
+		store(e, part_pointer(e, a, access_pointer(e, node, 0), part), value);
+	}
+}
+
+void emit_access(struct ptx_emitter *e, struct node *node)
+{
+	u32 operand = address_operand(node);
+	struct access access = {
+		.node = node,
+		.address = node_value(node, operand),
+		.type = scalar_type(e, node->insn.types[0]),
+		.size = ptx_types[node->insn.types[0]].bits / 8,
+		.count = node->insn.operands[!operand].count,
+		.is_store = node->decoded.kind == KIND_STORE,
+	};
+
+	if (node->decoded.ordered)
+		compiler_fence(e);
+	if (access.is_store)
+		emit_store(e, &access);
+	else
+		emit_load(e, &access);
+	if (node->decoded.ordered)
+		compiler_fence(e);
+}

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: MIT
+/* What kernels print, and how their failures are explained, on the software GPU. */
+#include <gpu/gpu.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "selftests/harness.h"
+
+#define OK(call)                                                    \
+	do {                                                        \
+		if (call)                                           \
+			FAIL("%s: %s", #call, gpu_error_message()); \
+	} while (0)
+
+static gpu_context *context;
+static gpu_module *module;
+static void *data;
+
+/* The text of the last wait(). */
+static char *output, *errors;
+
+static void start(void)
+{
+	const gpu_device_info *info;
+
+	OK(gpu_device_describe(0, &info));
+	if (info->runs_machine_code)
+		test_skip("printf works only on the software GPU");
+	OK(gpu_context_create(0, &context));
+	OK(gpu_module_load_file(context, test_data_path("cpu_kernels.fatbin"), &module));
+	OK(gpu_alloc(context, GPU_MEMORY_HOST, 4096, &data));
+}
+
+static void launch(const char *name, uint32_t blocks, uint32_t threads, uint64_t value)
+{
+	gpu_shape shape = { .grid = { blocks }, .block = { threads } };
+	gpu_kernel *kernel;
+
+	OK(gpu_module_kernel(module, name, &kernel));
+	OK(gpu_launch(gpu_context_stream(context), kernel, &shape, (void *[]){ &data, &value }));
+}
+
+static gpu_status wait(void)
+{
+	FILE *real_stdout = stdout, *real_stderr = stderr;
+	size_t sizes[2];
+	gpu_status status;
+
+	free(output);
+	free(errors);
+	stdout = open_memstream(&output, &sizes[0]);
+	stderr = open_memstream(&errors, &sizes[1]);
+	status = gpu_context_wait(context);
+	fclose(stdout);
+	fclose(stderr);
+	stdout = real_stdout;
+	stderr = real_stderr;
+	return status;
+}
+
+static size_t count_lines(const char *text)
+{
+	size_t count = 0;
+
+	while ((text = strchr(text, '\n')) && ++text)
+		count++;
+	return count;
+}
+
+#define CHECK_TEXT(got, want)                      \
+	do {                                       \
+		if (strcmp(got, want) != 0)        \
+			FAIL(#got " is: %s", got); \
+	} while (0)
+
+TEST(conversions_follow_c)
+{
+	start();
+	launch("print_formats", 1, 1, 0);
+	OK(wait());
+	CHECK_TEXT(
+		output,
+		"-1|    2|ff  |-1099511627776|1|+1.50|1.000000e+100|x|text|te|  7|0x10|%|(null)\n");
+	CHECK_EQ(*(uint64_t *)data, 14);
+}
+
+TEST(a_bad_conversion_stays_text)
+{
+	start();
+	strcpy(data, "%n %1$s %y %ld %");
+	launch("print_text", 1, 1, 5);
+	OK(wait());
+	CHECK_TEXT(output, "%n %1$s %y 5 %");
+
+	strcpy(data, "%s");
+	launch("print_text", 1, 1, 8);
+	CHECK_EQ(wait(), GPU_FAULT_ADDRESS);
+}
+
+TEST(every_line_arrives_whole_as_the_ring_wraps)
+{
+	enum {
+		LINES = 16384,
+		WIDTH = 90
+	};
+
+	start();
+	for (int round = 0; round < 4; round++) {
+		bool seen[LINES] = {};
+
+		launch("print_index", LINES / 64, 64, WIDTH);
+		OK(wait());
+		CHECK_EQ(strlen(output), LINES * (WIDTH + 1));
+		for (int i = 0; i < LINES; i++) {
+			unsigned long index = strtoul(output + i * (WIDTH + 1), NULL, 10);
+
+			CHECK(index < LINES && !seen[index]);
+			seen[index] = true;
+		}
+	}
+}
+
+TEST(lines_that_do_not_fit_are_counted)
+{
+	size_t lost;
+
+	start();
+	launch("print_index", 100, 32, 2000);
+	OK(wait());
+	CHECK(!strncmp(errors, "heddle: ", 8));
+	lost = strtoul(errors + 8, NULL, 10);
+	CHECK(lost);
+	CHECK_EQ(count_lines(output) + lost, 3200);
+	launch("print_index", 1, 1, 1);
+	OK(wait());
+	CHECK_TEXT(output, "0\n");
+	CHECK_TEXT(errors, "");
+}
+
+TEST(each_thread_reports_its_failed_assertion)
+{
+	start();
+	launch("assert_below", 2, 40, 38);
+	CHECK_EQ(wait(), GPU_FAULT_ASSERT);
+	CHECK_EQ(count_lines(errors), 4);
+	CHECK(strstr(errors, "cpu_kernels.cu:"));
+	CHECK(strstr(
+		errors,
+		": block: [1,0,0], thread: [39,0,0] Assertion `threadIdx.x < value` failed.\n"));
+	CHECK(strstr(gpu_error_message(), "assert_below"));
+}
+
+TEST(a_fault_tells_its_cause)
+{
+	start();
+	launch("trap_in_block", 9, 1, 7);
+	CHECK_EQ(wait(), GPU_FAULT_KERNEL);
+	CHECK(strstr(gpu_error_message(), "trap_in_block: a trap in block [7,0,0]"));
+	OK(gpu_context_recover(context));
+	launch("recurse", 1, 1, 1 << 30);
+	CHECK_EQ(wait(), GPU_FAULT_KERNEL);
+	CHECK(strstr(gpu_error_message(), "recurse: a stack overflow"));
+}
