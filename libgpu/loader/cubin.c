@@ -8,7 +8,6 @@
 enum {
 	ABI_CUDA_12 = 7,
 	ABI_CUDA_13 = 8,
-	USER_BANK = 3, /* __constant__ variables */
 	HOST_ALIGN = 1024, /* what program_host.alloc() gives */
 	FUNCTION_ALIGN = 256, /* the unit in which a QMD prefetches */
 	MAX_ALIGN = 1 << 24,
@@ -35,6 +34,11 @@ size_t cubin_size(const void *cubin)
 	count = header.e_shnum ? header.e_shnum : min_u64(section.sh_size, IMAGE_MAX_SIZE);
 	size = max_u64(header.e_shoff + count * sizeof(section),
 		       header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr));
+	for (u64 i = 0; i < count && size <= IMAGE_MAX_SIZE; i++) {
+		memcpy(&section, bytes + header.e_shoff + i * sizeof(section), sizeof(section));
+		if (section.sh_type != SHT_NOBITS && section.sh_type < SHT_LOPROC)
+			size = max_u64(size, section.sh_offset + section.sh_size);
+	}
 	return max_u64(size, sizeof(header));
 }
 
@@ -50,10 +54,11 @@ bool cubin_is_assert(const struct cubin_symbol *symbol)
 
 static gpu_status read_header(struct cubin *cubin, size_t size, u32 device_sm_version)
 {
-	const Elf64_Ehdr *header = cubin->elf ? elf64_getehdr(cubin->elf) : NULL;
+	GElf_Ehdr copy, *header = gelf_getehdr(cubin->elf, &copy);
 	u32 abi, sm_version;
 
-	if (!header || header->e_machine != EM_CUDA || header->e_ident[EI_DATA] != ELFDATA2LSB)
+	if (!header || header->e_machine != EM_CUDA || header->e_ident[EI_CLASS] != ELFCLASS64 ||
+	    header->e_ident[EI_DATA] != ELFDATA2LSB)
 		return diag(GPU_ERROR_INVALID_IMAGE, "the module is not a whole 64-bit CUDA cubin");
 	abi = header->e_ident[EI_ABIVERSION];
 	if (abi != ABI_CUDA_12 && abi != ABI_CUDA_13)
@@ -89,9 +94,9 @@ static gpu_status read_sections(struct cubin *cubin, const u8 *image, size_t siz
 		return cubin_damaged("its sections have no names");
 	cubin_for_each_section(section, cubin) {
 		size_t index = section - cubin->sections;
-		const Elf64_Shdr *header = elf64_getshdr(elf_getscn(cubin->elf, index));
+		const GElf_Shdr *header =
+			gelf_getshdr(elf_getscn(cubin->elf, index), &section->header);
 
-		section->header = header;
 		section->name = header ? elf_strptr(cubin->elf, names, header->sh_name) : NULL;
 		if (!section->name)
 			return cubin_damaged("section %zu has no name", index);
@@ -124,7 +129,7 @@ static void read_note(struct cubin *cubin, const struct cubin_section *section)
 static struct cubin_section *find_section(const struct cubin *cubin, u32 type)
 {
 	cubin_for_each_section(section, cubin)
-		if (section->header->sh_type == type)
+		if (section->header.sh_type == type)
 			return section;
 	return NULL;
 }
@@ -144,23 +149,23 @@ static gpu_status read_symbols(struct cubin *cubin)
 		 *indexes = find_data(cubin, SHT_SYMTAB_SHNDX);
 	char *names;
 
-	if (!table || !data || table->header->sh_link >= cubin->section_count ||
-	    !cubin->sections[table->header->sh_link].bytes)
+	if (!table || !data || table->header.sh_link >= cubin->section_count ||
+	    !cubin->sections[table->header.sh_link].bytes)
 		return cubin_damaged("it has no symbols");
-	strings = &cubin->sections[table->header->sh_link];
+	strings = &cubin->sections[table->header.sh_link];
 	cubin->symbol_count = data->d_size / sizeof(Elf64_Sym);
 	cubin->symbols = calloc(cubin->symbol_count + 1, sizeof(*cubin->symbols));
-	names = program_alloc(cubin->program, strings->header->sh_size + 1, 1);
+	names = program_alloc(cubin->program, strings->header.sh_size + 1, 1);
 	if (!cubin->symbols || !names)
 		return out_of_memory();
-	memcpy(names, strings->bytes, strings->header->sh_size);
+	memcpy(names, strings->bytes, strings->header.sh_size);
 
 	for (size_t i = 0; i < cubin->symbol_count; i++) {
 		Elf32_Word index;
 		GElf_Sym raw;
 
 		if (!gelf_getsymshndx(data, indexes, i, &raw, &index) ||
-		    raw.st_name >= strings->header->sh_size)
+		    raw.st_name >= strings->header.sh_size)
 			return cubin_damaged("symbol %zu has no name", i);
 		if (raw.st_shndx != SHN_XINDEX)
 			index = raw.st_shndx;
@@ -182,7 +187,7 @@ static gpu_status read_symbols(struct cubin *cubin)
 /* Choose the section's region. Bank 0 has none: each launch has its own. */
 static gpu_status classify(struct cubin *cubin, struct cubin_section *section)
 {
-	const Elf64_Shdr *header = section->header;
+	const GElf_Shdr *header = &section->header;
 	const char *name = section->name;
 
 	section->bank = -1;
@@ -202,10 +207,10 @@ static gpu_status classify(struct cubin *cubin, struct cubin_section *section)
 		    (number[1] && number[1] != '.') || header->sh_size > HOPPER_MAX_BANK_SIZE)
 			return cubin_damaged("%s is not a constant bank that the GPU has", name);
 		section->bank = *number - '0';
-		if (section->bank)
-			section->region =
-				&cubin->regions[section->bank == USER_BANK ? PROGRAM_DATA :
-									     PROGRAM_CODE];
+		if (section->bank == HOPPER_USER_BANK)
+			section->region = &cubin->regions[PROGRAM_DATA];
+		else if (section->bank)
+			section->region = &cubin->regions[PROGRAM_CODE];
 	} else {
 		section->region = &cubin->regions[PROGRAM_DATA];
 	}
@@ -223,7 +228,7 @@ static u64 reserve(struct cubin_region *region, u64 size, u64 alignment)
 
 static gpu_status place(struct cubin_section *section)
 {
-	u64 alignment = section->header->sh_addralign, size = section->header->sh_size;
+	u64 alignment = section->header.sh_addralign, size = section->header.sh_size;
 	struct cubin_region *region = section->region;
 
 	if (alignment & (alignment - 1) || alignment > MAX_ALIGN ||
@@ -289,7 +294,7 @@ static gpu_status fill_regions(struct cubin *cubin, struct program_host *host)
 	cubin_for_each_section(section, cubin)
 		if (section->region && section->bytes)
 			memcpy(section->region->bytes + section->offset, section->bytes,
-			       section->header->sh_size);
+			       section->header.sh_size);
 	cubin->program->data_address = data->address;
 	cubin->program->data_size = data->size;
 	if (cubin->needs_assert)
@@ -332,7 +337,7 @@ static gpu_status list_variables(struct cubin *cubin)
 
 		if (!is_variable(cubin, symbol))
 			continue;
-		if (!range_fits(symbol->value, symbol->size, symbol->section->header->sh_size))
+		if (!range_fits(symbol->value, symbol->size, symbol->section->header.sh_size))
 			return cubin_damaged("variable %s lies outside its section", symbol->name);
 		program->variables[program->variable_count++] = (struct program_variable){
 			symbol->name, cubin_address(symbol->section) + symbol->value, symbol->size

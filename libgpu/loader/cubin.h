@@ -32,7 +32,7 @@ struct cubin_region {
 };
 
 struct cubin_section {
-	const Elf64_Shdr *header;
+	GElf_Shdr header;
 	const char *name;
 	const u8 *bytes; /* in the image; NULL for SHT_NOBITS */
 	struct cubin_region *region; /* NULL if it is not loaded */
@@ -81,7 +81,7 @@ struct cubin {
 
 static inline bool cubin_is_function(const struct cubin_section *section)
 {
-	return section && section->region && section->header->sh_flags & SHF_EXECINSTR;
+	return section && section->region && section->header.sh_flags & SHF_EXECINSTR;
 }
 
 static inline u64 cubin_address(const struct cubin_section *section)
@@ -93,7 +93,7 @@ static inline u64 cubin_address(const struct cubin_section *section)
 static inline struct cubin_section *cubin_owner(const struct cubin *cubin,
 						const struct cubin_section *section)
 {
-	u32 index = section->header->sh_info;
+	u32 index = section->header.sh_info;
 
 	if (index >= cubin->section_count || !cubin_is_function(&cubin->sections[index]))
 		return NULL;

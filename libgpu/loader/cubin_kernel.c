@@ -46,14 +46,14 @@ static bool next_attribute(const struct cubin_section *section, u64 *at, struct 
 	const u64 head = offsetof(struct attribute, size) + sizeof(next->size);
 
 	*next = (struct attribute){ 0 };
-	if (!range_fits(*at, head, section->header->sh_size))
+	if (!range_fits(*at, head, section->header.sh_size))
 		return false;
 	memcpy(next, section->bytes + *at, head);
 	if (next->format != FORMAT_SIZED) {
 		next->words[0] = next->size;
 		next->size = 0;
 	}
-	if (!range_fits(*at + head, next->size, section->header->sh_size))
+	if (!range_fits(*at + head, next->size, section->header.sh_size))
 		return false;
 	next->content = section->bytes + *at + head;
 	memcpy(next->words, next->content, min_u64(next->size, sizeof(next->words)));
@@ -179,7 +179,7 @@ static gpu_status read_attributes(struct cubin *cubin, const struct cubin_sectio
 		else if (function->kernel)
 			status = read_kernel_attribute(function, &attribute);
 	}
-	if (!status && at != section->header->sh_size)
+	if (!status && at != section->header.sh_size)
 		return cubin_damaged("%s ends in the middle of an attribute", section->name);
 	if (!status && function && function->kernel)
 		status = read_params(cubin, section, function->kernel);
@@ -208,7 +208,7 @@ enum opcode {
  */
 static void read_instructions(struct cubin_section *function)
 {
-	for (u64 at = 0; at < function->header->sh_size; at += INSTRUCTION_SIZE) {
+	for (u64 at = 0; at < function->header.sh_size; at += INSTRUCTION_SIZE) {
 		u64 words[2];
 
 		memcpy(words, function->bytes + at, sizeof(words));
@@ -261,7 +261,7 @@ static gpu_status pass_to_callers(struct cubin *cubin)
 static void set_bank(struct program_kernel *kernel, const struct cubin_section *bank)
 {
 	kernel->banks[bank->bank].address = cubin_address(bank);
-	kernel->banks[bank->bank].size = align_up(bank->header->sh_size, 16);
+	kernel->banks[bank->bank].size = align_up(bank->header.sh_size, 16);
 }
 
 static bool is_kernel(const struct cubin_symbol *symbol)
@@ -292,15 +292,15 @@ static gpu_status list_kernels(struct cubin *cubin)
 		if (!is_kernel(symbol))
 			continue;
 		if (!cubin_is_function(function) || function->kernel || symbol->value ||
-		    !function->header->sh_size)
+		    !function->header.sh_size)
 			return cubin_damaged("kernel %s has no code of its own", symbol->name);
 		*kernel = common;
 		kernel->name = symbol->name;
 		kernel->address = cubin_address(function);
-		kernel->code_size = function->header->sh_size;
+		kernel->code_size = function->header.sh_size;
 		/* Where CUDA 12 keeps them. Later toolkits leave zeros here, and use attributes. */
-		kernel->registers = function->header->sh_info >> 24;
-		kernel->barriers = function->header->sh_flags >> 20 & 0x1f;
+		kernel->registers = function->header.sh_info >> 24;
+		kernel->barriers = function->header.sh_flags >> 20 & 0x1f;
 		function->kernel = kernel;
 		program->kernel_count++;
 	}
@@ -310,11 +310,11 @@ static gpu_status list_kernels(struct cubin *cubin)
 static gpu_status read_section(struct cubin *cubin, struct cubin_section *section)
 {
 	const struct cubin_section *owner = cubin_owner(cubin, section);
-	u64 size = min_u64(section->header->sh_size, UINT32_MAX);
+	u64 size = min_u64(section->header.sh_size, UINT32_MAX);
 
 	if (cubin_is_function(section))
 		read_instructions(section);
-	else if (section->header->sh_type == SHT_CUDA_INFO)
+	else if (section->header.sh_type == SHT_CUDA_INFO)
 		return read_attributes(cubin, section);
 	else if (owner && owner->kernel && section->bank > 0)
 		set_bank(owner->kernel, section);

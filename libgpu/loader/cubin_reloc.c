@@ -137,7 +137,7 @@ static gpu_status apply(struct cubin *cubin, struct cubin_section *target, const
 			    target->name);
 	type = &reloc_types[number];
 	if (index >= cubin->symbol_count || !target->bytes ||
-	    !range_fits(reloc->r_offset, patched_size(type), target->header->sh_size))
+	    !range_fits(reloc->r_offset, patched_size(type), target->header.sh_size))
 		return cubin_damaged("a relocation of %s is out of range", target->name);
 	symbol = &cubin->symbols[index];
 	patch(target->region->bytes + target->offset + reloc->r_offset, type,
@@ -149,20 +149,20 @@ static gpu_status apply(struct cubin *cubin, struct cubin_section *target, const
 
 static size_t entry_size(const struct cubin_section *section)
 {
-	if (section->header->sh_type == SHT_REL)
+	if (section->header.sh_type == SHT_REL)
 		return sizeof(Elf64_Rel);
-	return section->header->sh_type == SHT_RELA ? sizeof(Elf64_Rela) : 0;
+	return section->header.sh_type == SHT_RELA ? sizeof(Elf64_Rela) : 0;
 }
 
 static gpu_status apply_section(struct cubin *cubin, const struct cubin_section *section)
 {
-	size_t size = entry_size(section), count = section->header->sh_size / size;
+	size_t size = entry_size(section), count = section->header.sh_size / size;
 	struct cubin_section *target, *owner;
 	gpu_status status = GPU_OK;
 
-	if (section->header->sh_info >= cubin->section_count)
+	if (section->header.sh_info >= cubin->section_count)
 		return cubin_damaged("%s relocates no section", section->name);
-	target = &cubin->sections[section->header->sh_info];
+	target = &cubin->sections[section->header.sh_info];
 	owner = cubin_owner(cubin, target);
 	/* That is where the driver is asked for the handles of .texref and .surfref variables. */
 	if (count && target->bank == 0 && owner)
@@ -171,7 +171,7 @@ static gpu_status apply_section(struct cubin *cubin, const struct cubin_section 
 		Elf64_Rela reloc = { 0 };
 
 		memcpy(&reloc, section->bytes + i * size, size);
-		status = apply(cubin, target, &reloc, section->header->sh_type == SHT_REL);
+		status = apply(cubin, target, &reloc, section->header.sh_type == SHT_REL);
 	}
 	return status;
 }
@@ -183,7 +183,7 @@ gpu_status cubin_relocate(struct cubin *cubin)
 
 	cubin_for_each_section(section, cubin)
 		if (entry_size(section))
-			count += section->header->sh_size / entry_size(section);
+			count += section->header.sh_size / entry_size(section);
 	cubin->calls = calloc(count, sizeof(*cubin->calls));
 	if (!cubin->calls)
 		return out_of_memory();
