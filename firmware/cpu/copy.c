@@ -15,7 +15,7 @@
 #define PIECE_CYCLES 16000
 #define MAX_ELEMENT 16
 /* A multiple of every size that an element can have. */
-#define PATTERN_PERIOD 1152
+#define PATTERN_PERIOD 9216
 
 struct transfer {
 	u8 *target;

@@ -90,27 +90,24 @@ void module_put_locked(struct module *module)
 	free(module);
 }
 
-static void forget(struct module *module)
+/* Forget those in the range, and enough others to leave room for @room bytes of source. */
+static void forget(u64 address, u64 size, u64 room)
 {
-	list_remove(&module->node);
-	module_put_locked(module);
+	list_for_each(struct module, module, &modules, node) {
+		u64 end = module->address + sizeof(struct heddle_code) + module->source_size;
+
+		room += module->source_size;
+		if (room > MAX_SOURCE_BYTES ||
+		    (module->address < address + size && address < end)) {
+			list_remove(&module->node);
+			module_put_locked(module);
+		}
+	}
 }
 
 void modules_unload_locked(u64 address, u64 size)
 {
-	list_for_each(struct module, module, &modules, node)
-		if (module->address < address + size &&
-		    address < module->address + sizeof(struct heddle_code) + module->source_size)
-			forget(module);
-}
-
-static void make_room(u64 source_size)
-{
-	list_for_each(struct module, module, &modules, node) {
-		source_size += module->source_size;
-		if (source_size > MAX_SOURCE_BYTES)
-			forget(module);
-	}
+	forget(address, size, 0);
 }
 
 static struct heddle_code read_code(u64 address)
@@ -133,8 +130,7 @@ static struct module *load(u64 address, u64 id)
 
 	if (code.id != id)
 		guard_raise(BACKEND_FAULT_INSTRUCTION, address);
-	modules_unload_locked(address, sizeof(code) + code.source_size);
-	make_room(code.source_size);
+	forget(address, sizeof(code) + code.source_size, code.source_size);
 	module = allocate(sizeof(*module) + code.source_size);
 	module->references = 1;
 	module->address = address;
