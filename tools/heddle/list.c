@@ -3,6 +3,7 @@
 #include <getopt.h>
 #include <gpu/gpu.h>
 #include <inttypes.h>
+#include <pciaccess.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -23,13 +24,50 @@ static void print_uuid(const u8 uuid[16])
 	putchar('\n');
 }
 
+static void print_pci_details(struct pci_device *device)
+{
+	const char *vendor = pci_device_get_vendor_name(device);
+	const char *name = pci_device_get_device_name(device);
+
+	if (vendor)
+		ROW("PCI name", "%s %s", vendor, name ?: "device");
+	ROW("PCI class", "%06x, revision %02x, subsystem %04x:%04x", device->device_class,
+	    device->revision, device->subvendor_id, device->subdevice_id);
+	if (pci_device_probe(device))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(device->regions); i++) {
+		const struct pci_mem_region *bar = &device->regions[i];
+		u64 unit = bar->size % MiB ? KiB : MiB;
+
+		if (bar->size && !bar->is_IO)
+			ROW("PCI memory", "BAR %zu, %" PRIu64 " %s%s", i, bar->size / unit,
+			    unit == KiB ? "KiB" : "MiB",
+			    bar->is_prefetchable ? ", prefetchable" : "");
+	}
+}
+
+/* A container may hide the bus. */
+static void print_pci(const gpu_device_info *info)
+{
+	struct pci_device *device;
+
+	ROW("PCI", "%04x:%02x:%02x.%x [%04x:%04x]", info->pci_domain, info->pci_bus,
+	    info->pci_device, info->pci_function, info->pci_vendor_id, info->pci_device_id);
+	if (pci_system_init())
+		return;
+	device = pci_device_find_by_slot(info->pci_domain, info->pci_bus, info->pci_device,
+					 info->pci_function);
+	if (device)
+		print_pci_details(device);
+	pci_system_cleanup();
+}
+
 static void print_device(const gpu_device_info *info)
 {
 	ROW("Backend", "%s (%s)", info->backend, info->driver);
 	print_uuid(info->uuid);
 	if (info->pci_vendor_id)
-		ROW("PCI", "%04x:%02x:%02x.%x [%04x:%04x]", info->pci_domain, info->pci_bus,
-		    info->pci_device, info->pci_function, info->pci_vendor_id, info->pci_device_id);
+		print_pci(info);
 	ROW("Compute capability", "%u.%u", info->sm_version / 10, info->sm_version % 10);
 	ROW("Runs", "%s", info->runs_machine_code ? "machine code and PTX" : "PTX");
 	ROW("Multiprocessors", "%u at %u MHz", info->sm_count, info->clock_khz / 1000);

@@ -21,7 +21,7 @@
 /* Emulated time is uneven, so the kernel must not judge its clocks by it. */
 #define KERNEL_ARGUMENTS                                                                 \
 	"console=ttyS0 panic=-1 oops=panic no_timer_check tsc=reliable mitigations=off " \
-	"cryptomgr.notests init_on_alloc=0 edd=off"
+	"cryptomgr.notests init_on_alloc=0"
 #define STRICT_ARGUMENTS "slub_debug=FZPU"
 
 void machine_prepare(struct vm *vm)
