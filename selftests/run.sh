@@ -15,6 +15,8 @@ fi
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
+# QEMU and the guest kernels are kept between runs.
+export HEDDLE_VM_CACHE=${HEDDLE_VM_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/heddle-vm}
 export XDG_CACHE_HOME=${XDG_CACHE_HOME:-$scratch/cache}
 export HEDDLE_BUILD=$build
 passed=0 failed=0 skipped=0
