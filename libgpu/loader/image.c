@@ -25,6 +25,12 @@ static bool is_wrapper(const void *image, size_t size)
 	return has_magic(image, size, &(u32){ FATBIN_WRAPPER_MAGIC });
 }
 
+static bool is_for_cuda(const char *elf, size_t size)
+{
+	return size >= sizeof(Elf64_Ehdr) &&
+	       !memcmp(elf + offsetof(Elf64_Ehdr, e_machine), &(u16){ EM_CUDA }, sizeof(u16));
+}
+
 gpu_status program_image_size(const void *image, size_t *size)
 {
 	if (is_wrapper(image, SIZE_MAX))
@@ -60,6 +66,9 @@ static gpu_status find_code(const struct backend_info *device, const void *image
 		status = fatbin_select(image, size, device, code);
 	} else if (!has_magic(image, size, ELFMAG)) {
 		*code = (struct code){ CODE_PTX, image, size, NULL };
+	} else if (!is_for_cuda(image, size)) {
+		return diag(GPU_ERROR_INVALID_IMAGE,
+			    "the module is an ELF file, but not a whole cubin");
 	} else if (device->code_format == BACKEND_CODE_CUBIN) {
 		*code = (struct code){ CODE_CUBIN, image, size, NULL };
 	} else {

@@ -163,6 +163,8 @@ TEST(a_foreign_file_is_refused_with_no_compiler)
 		CHECK_EQ(load_text(texts[i]), GPU_ERROR_INVALID_IMAGE);
 	CHECK_EQ(fake_load("", 0), GPU_ERROR_INVALID_IMAGE);
 	CHECK_EQ(fake_load(program, size), GPU_ERROR_INVALID_IMAGE);
+	fake.device.code_format = BACKEND_CODE_PTX;
+	CHECK_EQ(fake_load(program, size), GPU_ERROR_INVALID_IMAGE);
 	CHECK(!compiler_is_open());
 	free(program);
 }
