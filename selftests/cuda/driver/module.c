@@ -91,7 +91,7 @@ TEST(a_cubin_runs)
 TEST(bad_modules_leave_the_context_working)
 {
 	static const char bad_ptx[] = ".version 8.0\n.target sm_90\n.address_size 64\n"
-				      ".entry broken() { frobnicate.u32 %r1; }\n";
+				      ".entry broken() { add.u32 ,; \n";
 	CUjit_option options[] = { CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES };
 	char log[1024] = "";
 	void *values[] = { log, (void *)sizeof(log) };

@@ -153,6 +153,7 @@ TEST(kernels_have_attributes_and_occupancy)
 	EXPECT(cudaFuncSetAttribute(reverse, cudaFuncAttributeMaxDynamicSharedMemorySize,
 				    227 << 10),
 	       cudaErrorInvalidValue);
+	EXPECT(cudaGetLastError(), cudaErrorInvalidValue);
 	OK(cudaFuncSetAttribute(reverse, cudaFuncAttributeMaxDynamicSharedMemorySize, 200 << 10));
 	OK(cudaFuncSetCacheConfig(reverse, cudaFuncCachePreferL1));
 	add<<<1, 1>>>(data + 255, 7);
