@@ -1,0 +1,69 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# Usage: guest.sh BUILD KERNEL [TEST...]
+# Run the module's tests in a guest with two software GPUs. KERNEL is stable, newest or debug.
+set -euo pipefail
+
+here=$(dirname "$(realpath "$0")")
+
+# Each program numbers its own tests; a prefix on their names keeps them apart.
+run() {
+	"$programs/$1" 2>&1 | sed -uE "/^(TAP|1\.\.|#  RUN|# +OK|# (Starting|Totals|PASSED))/d
+		s/^((not )?ok) [0-9]+ (global\.|$1\.)?/\1 $1: /" || failed=1
+}
+
+# Leaks are reported once they have been seen unchanged in two scans, and are five seconds old.
+check_for_leaks() {
+	local kmemleak=/sys/kernel/debug/kmemleak
+
+	[ -e $kmemleak ] || return 0
+	sleep 5
+	if echo scan >$kmemleak && echo scan >$kmemleak && ! grep . $kmemleak; then
+		echo "ok kmemleak"
+	else
+		echo "not ok kmemleak"
+		failed=1
+	fi
+}
+
+# Only tasks that ask for it are hit: by fail-nth, or at random by make-it-fail.
+allow_failures() {
+	local kind
+
+	[ -d /sys/kernel/debug/failslab ] || return 0
+	echo 0 >/sys/kernel/debug/fail_usercopy/verbose
+	echo 0 >/sys/kernel/debug/fail_page_alloc/min-order
+	for kind in /sys/kernel/debug/{failslab,fail_page_alloc}; do
+		echo N >"$kind/ignore-gfp-wait"
+		echo Y >"$kind/task-filter"
+		echo 0 >"$kind/verbose"
+		echo -1 >"$kind/times"
+		echo 5 >"$kind/probability"
+	done
+}
+
+if [ "$1" = --inside ]; then
+	programs=$2 failed=0
+	allow_failures
+	for test in "${@:3}"; do
+		run "$test"
+	done
+	check_for_leaks
+	exit $failed
+fi
+
+build=$(realpath "$1") kernel=$2
+shift 2
+# The reboot would lose the verdict on a test before it, and the last leaves no device.
+tests=(reboot arguments memory work observe costs fuzz)
+if [ "$kernel" = debug ]; then
+	kernel=$("$here/linux.sh" debug)
+	tests+=(inject)
+fi
+[ $# != 0 ] || set -- "${tests[@]}" reload loss
+"$here/../../kmod/build.sh" "$kernel" "$build" >&2
+
+# The tests know these caps.
+exec "$build/lib/heddle/heddle-vm" --device cpu --devices 2 --kernel "$kernel" --memory 1024 \
+	--firmware-option={--vram=64M,--pinned=64M,--groups=16} --reboots 1 --strict --bare \
+	-- "$here/guest.sh" --inside "$build/selftests/data/kmod" "$@"
