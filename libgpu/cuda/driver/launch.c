@@ -3,7 +3,7 @@
 #include "libgpu/cuda/driver/driver.h"
 
 static gpu_status launch_extra(gpu_stream *stream, gpu_kernel *kernel, const gpu_shape *shape,
-			       void **extra)
+			       void **args, void **extra)
 {
 	const size_t *size = NULL;
 	const void *params = NULL;
@@ -16,9 +16,11 @@ static gpu_status launch_extra(gpu_stream *stream, gpu_kernel *kernel, const gpu
 		else
 			return GPU_ERROR_INVALID_VALUE;
 	}
-	if (params && !size)
+	if (!params)
+		return gpu_launch(stream, kernel, shape, args);
+	if (args || !size)
 		return GPU_ERROR_INVALID_VALUE;
-	return gpu_launch_packed(stream, kernel, shape, params, params ? *size : 0);
+	return gpu_launch_packed(stream, kernel, shape, params, *size);
 }
 
 static cudaError_t launch_error(gpu_status status, gpu_stream *stream)
@@ -44,9 +46,7 @@ cudaError_t heddle_launch(CUstream handle, gpu_kernel *kernel, const gpu_shape *
 	/* libgpu would take these zeros for ones. */
 	if (!shape->grid[1] || !shape->grid[2] || !shape->block[1] || !shape->block[2])
 		return cudaErrorInvalidConfiguration;
-	if (args && extra)
-		return cudaErrorInvalidValue;
-	status = extra ? launch_extra(stream, kernel, shape, extra) :
+	status = extra ? launch_extra(stream, kernel, shape, args, extra) :
 			 gpu_launch(stream, kernel, shape, args);
 	if (launch_blocking && !status)
 		status = gpu_stream_wait(stream);

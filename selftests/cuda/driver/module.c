@@ -11,6 +11,8 @@ struct affine_params {
 	short factor;
 };
 
+#define PARAMS_SIZE (offsetof(struct affine_params, factor) + sizeof(short))
+
 static void start(void)
 {
 	CUcontext context;
@@ -30,7 +32,7 @@ static CUfunction affine_of(CUmodule module)
 static void check_affine(CUmodule module, bool packed, int bias)
 {
 	struct affine_params params = { .tag = 3, .factor = 5 };
-	size_t size = offsetof(struct affine_params, factor) + sizeof(short);
+	size_t size = PARAMS_SIZE;
 	void *args[] = { &params.tag, &params.out, &params.factor };
 	void *extra[] = { CU_LAUNCH_PARAM_BUFFER_POINTER, &params, CU_LAUNCH_PARAM_BUFFER_SIZE,
 			  &size, CU_LAUNCH_PARAM_END };
@@ -117,7 +119,9 @@ TEST(functions_are_described_and_bad_launches_refused)
 {
 	struct affine_params params = { .factor = 1 };
 	void *args[] = { &params.tag, &params.out, &params.factor };
-	void *extra[] = { CU_LAUNCH_PARAM_END };
+	size_t size = PARAMS_SIZE;
+	void *extra[] = { CU_LAUNCH_PARAM_BUFFER_POINTER, &params, CU_LAUNCH_PARAM_BUFFER_SIZE,
+			  &size, CU_LAUNCH_PARAM_END };
 	CUmodule module, found;
 	CUfunction function;
 	int grid, threads, blocks;
@@ -147,6 +151,7 @@ TEST(functions_are_described_and_bad_launches_refused)
 	       CUDA_ERROR_INVALID_VALUE);
 	EXPECT(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, NULL, args, extra),
 	       CUDA_ERROR_INVALID_VALUE);
+	OK(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, NULL, args, &extra[4]));
 	EXPECT(cuLaunchKernel(NULL, 1, 1, 1, 1, 1, 1, 0, NULL, args, NULL),
 	       CUDA_ERROR_INVALID_HANDLE);
 	check_affine(module, false, 7);

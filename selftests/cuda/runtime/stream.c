@@ -28,13 +28,14 @@ static bool follows(cudaStream_t first, cudaStream_t second, cudaEvent_t link)
 	OK(cudaMallocHost((void **)&flag, 2 * sizeof(int)));
 	OK(cudaMalloc((void **)&device, sizeof(int)));
 	flag[0] = 0;
+	OK(cudaMemcpy(device, flag, sizeof(int), cudaMemcpyHostToDevice));
 	OK(cudaLaunchHostFunc(first, set_after_delay, flag));
+	OK(cudaMemcpyAsync(device, flag, sizeof(int), cudaMemcpyHostToDevice, first));
 	if (link) {
 		OK(cudaEventRecord(link, first));
 		OK(cudaStreamWaitEvent(second, link, 0));
 		OK(cudaEventDestroy(link));
 	}
-	OK(cudaMemcpyAsync(device, flag, sizeof(int), cudaMemcpyHostToDevice, second));
 	OK(cudaMemcpyAsync(flag + 1, device, sizeof(int), cudaMemcpyDeviceToHost, second));
 	OK(cudaStreamSynchronize(second));
 	result = flag[1];
@@ -47,12 +48,14 @@ TEST(the_default_stream_and_events_order_streams)
 {
 	cudaStream_t blocking = new_stream(cudaStreamDefault);
 
-	CHECK(follows(blocking, NULL, NULL));
-	CHECK(follows(NULL, blocking, NULL));
-	CHECK(follows(cudaStreamPerThread, cudaStreamLegacy, NULL));
-	CHECK(follows(cudaStreamLegacy, cudaStreamPerThread, NULL));
-	CHECK(follows(blocking, new_stream(cudaStreamNonBlocking), new_event(cudaEventDefault)));
-	CHECK(follows(new_stream(cudaStreamNonBlocking), NULL, new_event(cudaEventDisableTiming)));
+	EXPECT(follows(blocking, NULL, NULL), true);
+	EXPECT(follows(NULL, blocking, NULL), true);
+	EXPECT(follows(cudaStreamPerThread, cudaStreamLegacy, NULL), true);
+	EXPECT(follows(cudaStreamLegacy, cudaStreamPerThread, NULL), true);
+	EXPECT(follows(blocking, new_stream(cudaStreamNonBlocking), new_event(cudaEventDefault)),
+	       true);
+	EXPECT(follows(new_stream(cudaStreamNonBlocking), NULL, new_event(cudaEventDisableTiming)),
+	       true);
 }
 
 /* Check that work on @other finishes while @held is held up. */
