@@ -14,7 +14,6 @@ enum {
 	COMMAND_WORDS_SIZE = 4096,
 	BATCH_SIZE = 64 * KiB,
 	ALARM_SIZE = 64,
-	CACHE_LINE = 64,
 	MAX_UPLOAD = 16 * KiB,
 };
 
@@ -98,6 +97,11 @@ void batch_upload(struct batch *batch, u64 to, const void *from, size_t size)
 	}
 }
 
+static u32 copy_order(bool pipelined)
+{
+	return FIELD(COPY_TRANSFER, pipelined ? HOPPER_COPY_PIPELINED : HOPPER_COPY_IN_ORDER);
+}
+
 /* Start the copy engine on @length elements. It signals when it is done. */
 static void transfer(struct batch *batch, u64 to, u64 from, u32 length, u32 flags)
 {
@@ -110,10 +114,9 @@ static void transfer(struct batch *batch, u64 to, u64 from, u32 length, u32 flag
 	PUSH(push, COPY_SEM_ADDRESS_HIGH, HIGH(timeline), LOW(timeline), LOW(batch->value),
 	     HIGH(batch->value));
 	PUSH(push, COPY_LAUNCH,
-	     FIELD(COPY_TRANSFER, HOPPER_COPY_IN_ORDER) | FIELD(COPY_FLUSH, 1) |
-		     FIELD(COPY_SEMAPHORE, HOPPER_COPY_RELEASE) | FIELD(COPY_PAYLOAD_64, 1) |
-		     FIELD(COPY_SOURCE_PITCH_LAYOUT, 1) | FIELD(COPY_TARGET_PITCH_LAYOUT, 1) |
-		     flags);
+	     FIELD(COPY_FLUSH, 1) | FIELD(COPY_SEMAPHORE, HOPPER_COPY_RELEASE) |
+		     FIELD(COPY_PAYLOAD_64, 1) | FIELD(COPY_SOURCE_PITCH_LAYOUT, 1) |
+		     FIELD(COPY_TARGET_PITCH_LAYOUT, 1) | flags);
 	batch->signalled = batch->value;
 }
 
@@ -127,7 +130,7 @@ static void fill(struct batch *batch, const struct fill *fill)
 		     FIELD(REMAP_W, HOPPER_REMAP_CONSTANT_B) |
 		     FIELD(REMAP_COMPONENT_SIZE_MINUS_1, component - 1) |
 		     FIELD(REMAP_TARGET_COMPONENTS_MINUS_1, fill->width / component - 1));
-	transfer(batch, fill->to, 0, fill->count, FIELD(COPY_REMAP, 1));
+	transfer(batch, fill->to, 0, fill->count, copy_order(false) | FIELD(COPY_REMAP, 1));
 }
 
 static void upload(struct batch *batch, const struct command *command)
@@ -143,7 +146,7 @@ static void upload(struct batch *batch, const struct command *command)
 	}
 	/* The copy engine has no inline data, but it can read the pushbuffer. */
 	push_method(&batch->push, HOPPER_MODE_REPEAT, HOPPER_NOP, command->data, copy->size);
-	transfer(batch, copy->to, from, copy->size, 0);
+	transfer(batch, copy->to, from, copy->size, copy_order(false));
 }
 
 bool batch_add(struct batch *batch, const struct command *command)
@@ -163,7 +166,8 @@ bool batch_add(struct batch *batch, const struct command *command)
 
 	switch (command->type) {
 	case COMMAND_COPY:
-		transfer(batch, command->copy.to, command->copy.from, command->copy.size, 0);
+		transfer(batch, command->copy.to, command->copy.from, command->copy.size,
+			 copy_order(command->copy.pipelined));
 		break;
 	case COMMAND_UPLOAD:
 		upload(batch, command);

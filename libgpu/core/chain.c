@@ -145,12 +145,11 @@ bool chain_add(struct batch *batch, const struct command *command)
 	return true;
 }
 
-static void set_release(struct hopper_qmd *qmd, int index, u64 address, u64 value, bool for_host)
+static void set_release(struct hopper_qmd *qmd, int index, u64 address, u64 value)
 {
 	QMD_SET_AT(qmd, RELEASE_ENABLE, index, 1);
 	QMD_SET_AT(qmd, RELEASE_FORMAT, index, HOPPER_QMD_RELEASE_TWO_WORDS);
 	QMD_SET_AT(qmd, RELEASE_PAYLOAD_64, index, 1);
-	QMD_SET_AT(qmd, RELEASE_SYSMEMBAR, index, for_host);
 	QMD_SET_AT(qmd, RELEASE_ADDRESS, index, address);
 	QMD_SET_AT(qmd, RELEASE_PAYLOAD, index, value);
 }
@@ -163,10 +162,13 @@ void chain_end(struct batch *batch)
 	if (!batch->chain_length)
 		return;
 	batch_order(batch, TAIL_GRID);
-	set_release(&batch->last_qmd, 0, stream->semaphore.address, batch->value, true);
+	set_release(&batch->last_qmd, 0, stream->semaphore.address, batch->value);
+	/* It takes a round trip over the bus, so it is left out if kernels can reach only VRAM. */
+	if (stream->context->host_allocations)
+		QMD_SET(&batch->last_qmd, MEMBAR, HOPPER_QMD_MEMBAR_SYSTEM);
 	if (batch->leased)
 		set_release(&batch->last_qmd, 1, channel->chain_semaphore.address,
-			    ++channel->chains, false);
+			    ++channel->chains);
 	put_last_qmd(batch);
 
 	if (channel->code_version != stream->context->code_version) {

@@ -56,6 +56,7 @@ struct command {
 			const void *cpu_from;
 			u32 size;
 			bool from_vram;
+			bool pipelined; /* it may start before the copy before it has ended */
 		} copy;
 		struct fill {
 			u64 to, pattern;

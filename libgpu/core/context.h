@@ -61,6 +61,7 @@ struct gpu_context {
 	struct console console;
 
 	struct list allocations, buffers;
+	size_t host_allocations; /* that the user has ever made */
 	unsigned int windows;
 	struct range_pool low_addresses;
 	struct heap heaps[BUFFER_KINDS];

@@ -11,7 +11,7 @@
  */
 #include "libgpu/core/copy.h"
 
-#include <smmintrin.h>
+#include <immintrin.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,16 +32,32 @@ enum {
 #define MAX_COMMAND_COPY (2 * GiB)
 
 /* Each ordinary load from write-combined memory crosses the bus. These fetch a line at a time. */
-__attribute__((target("sse4.1"))) static void read_vram(void *to, const void *from, size_t size)
+__attribute__((target("sse4.1"))) static void read_lines(__m128i *to, __m128i *from, size_t size)
 {
-	__m128i buffer[MAX_CPU_READ / sizeof(__m128i) + 1];
-	size_t skip = (u64)from % sizeof(__m128i);
-	__m128i *source = (__m128i *)((const char *)from - skip);
+	for (size_t i = 0; i < size / sizeof(*to); i++)
+		to[i] = _mm_stream_load_si128(from + i);
+}
+
+/* With one load for each line, they all cross together. */
+__attribute__((target("avx512f"))) static void read_wide_lines(__m512i *to, __m512i *from,
+							       size_t size)
+{
+	for (size_t i = 0; i < size / sizeof(*to); i++)
+		to[i] = _mm512_stream_load_si512(from + i);
+}
+
+static void read_vram(void *to, const void *from, size_t size)
+{
+	_Alignas(CACHE_LINE) char lines[MAX_CPU_READ + CACHE_LINE];
+	size_t skip = (u64)from % CACHE_LINE, length = align_up(skip + size, CACHE_LINE);
+	void *first = (char *)from - skip;
 
 	_mm_mfence(); /* such loads may pass the one that saw the stream finish */
-	for (size_t i = 0; i < div_round_up(skip + size, sizeof(__m128i)); i++)
-		buffer[i] = _mm_stream_load_si128(source + i);
-	memcpy(to, (char *)buffer + skip, size);
+	if (__builtin_cpu_supports("avx512f"))
+		read_wide_lines((void *)lines, first, length);
+	else
+		read_lines((void *)lines, first, length);
+	memcpy(to, lines + skip, size);
 }
 
 void copy_on_cpu(const struct copy *copy, const void *data)
@@ -69,7 +85,8 @@ static enum backend_engine engine_for(gpu_context *context, struct place to, str
 	return to.cpu ? BACKEND_COPY_OUT : BACKEND_COPY_IN;
 }
 
-gpu_status copy_record(gpu_stream *stream, struct place to, struct place from, size_t size)
+gpu_status copy_record(gpu_stream *stream, struct place to, struct place from, size_t size,
+		       bool pipelined)
 {
 	gpu_context *context = stream->context;
 	size_t limit = from.cpu ? MAX_CPU_WRITE : to.cpu ? MAX_CPU_READ : 0;
@@ -87,6 +104,7 @@ gpu_status copy_record(gpu_stream *stream, struct place to, struct place from, s
 			.cpu_from = reach(context, from, size, limit),
 			.size = min_u64(size - done, MAX_COMMAND_COPY),
 			.from_vram = !from.cpu,
+			.pipelined = pipelined,
 		};
 		command->cpu_can_do = command->copy.cpu_to && command->copy.cpu_from;
 	}
@@ -156,7 +174,7 @@ gpu_status copy_places(gpu_stream *stream, struct place to, struct place from, s
 		return builtin_launch(stream, BUILTIN_COPY, to.address, size, from.address);
 	if (to.buffer && from.buffer)
 		return stream_enter(stream) ?:
-			       stream_leave(stream, copy_record(stream, to, from, size));
+			       stream_leave(stream, copy_record(stream, to, from, size, false));
 	if (!to.cpu && size <= MAX_UPLOAD)
 		return upload(stream, to, from.cpu, size);
 	if (!to.cpu)

@@ -6,7 +6,8 @@
 #include "libgpu/core/memory.h"
 
 /* Record a copy between places that the stream's GPU can reach. The caller has entered it. */
-gpu_status copy_record(gpu_stream *stream, struct place to, struct place from, size_t size);
+gpu_status copy_record(gpu_stream *stream, struct place to, struct place from, size_t size,
+		       bool pipelined);
 
 /* Copy between any places. One with no buffer is finished with when this returns. */
 gpu_status copy_places(gpu_stream *stream, struct place to, struct place from, size_t size);

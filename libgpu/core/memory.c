@@ -56,6 +56,7 @@ static gpu_status unknown(const void *pointer)
 /* The caller holds the context's lock. */
 static gpu_status enter(struct allocation *allocation)
 {
+	gpu_context *context = allocation->info.context;
 	struct allocation **entry;
 	gpu_status status = GPU_OK;
 
@@ -68,9 +69,11 @@ static gpu_status enter(struct allocation *allocation)
 			      "the range overlaps the %zu bytes at %p, which libgpu knows already",
 			      (*entry)->info.size, (*entry)->info.base);
 	process_unlock(LOCK_ALLOCATIONS);
-	if (!status)
-		list_append(&allocation->info.context->allocations, &allocation->link);
-	return status;
+	if (status)
+		return status;
+	list_append(&context->allocations, &allocation->link);
+	context->host_allocations += allocation->info.kind != GPU_MEMORY_DEVICE;
+	return GPU_OK;
 }
 
 /* Take the allocation that starts at @pointer out of the table, if it is of the sort given. */

@@ -73,7 +73,8 @@ static gpu_status get_block(gpu_stream *stream, size_t size, struct block *block
 	return status;
 }
 
-static gpu_status start(struct transfer *transfer, struct stage *stage, size_t offset)
+/* A thread's first chunk has waited for the stream's earlier copies, so its others need not. */
+static gpu_status start(struct transfer *transfer, struct stage *stage, size_t offset, bool again)
 {
 	struct place device = place_at(transfer->device, offset), pinned;
 	bool to_device = transfer->direction == STAGING_TO_DEVICE;
@@ -93,7 +94,7 @@ static gpu_status start(struct transfer *transfer, struct stage *stage, size_t o
 	if (status)
 		return status;
 	status = copy_record(stream, to_device ? device : pinned, to_device ? pinned : device,
-			     stage->length);
+			     stage->length, again);
 	stage->ticket = stream_ticket(stream);
 	return stream_leave(stream, status);
 }
@@ -110,7 +111,8 @@ static void take_chunks(struct transfer *transfer)
 
 		if (offset >= transfer->size)
 			break;
-		status = finish(transfer, &stages[turn]) ?: start(transfer, &stages[turn], offset);
+		status = finish(transfer, &stages[turn]) ?:
+				 start(transfer, &stages[turn], offset, stages[turn ^ 1].length);
 	}
 	if (!status && transfer->direction == STAGING_TO_HOST)
 		status = finish(transfer, &stages[turn]) ?: finish(transfer, &stages[turn ^ 1]);

@@ -20,6 +20,8 @@ typedef int64_t s64;
 #define MiB (UINT64_C(1) << 20)
 #define GiB (UINT64_C(1) << 30)
 
+#define CACHE_LINE 64
+
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define __printf(format_at, args_at) __attribute__((format(printf, format_at, args_at)))

@@ -40,6 +40,27 @@ TEST(each_grid_sees_all_that_the_one_before_wrote)
 		CHECK_EQ(host[i], (i + moved) % count * 8192 + rounds);
 }
 
+/* Only a chain's last grid has a barrier that reaches the host, so it is a tiny one here. */
+TEST(the_host_sees_all_that_the_grids_wrote)
+{
+	u32 *source, *host, *word, count, by = 0;
+
+	start();
+	count = device->sm_count * 512;
+	source = new_memory(GPU_MEMORY_DEVICE, count * 4);
+	host = new_memory(GPU_MEMORY_HOST, count * 4);
+	word = new_memory(GPU_MEMORY_DEVICE, 4);
+	for (u32 round = 0; round < 600; round++) {
+		OK(gpu_fill(stream, source, round, 4, count));
+		OK(LAUNCH(stream, "rotate", SHAPE(count / 256, 256), &host, &source, &count, &by));
+		if (round % 2)
+			step(stream, word, 0);
+		OK(gpu_stream_wait(stream));
+		for (u32 i = count; i--;)
+			CHECK_EQ(host[i], round + 1);
+	}
+}
+
 TEST(grids_and_blocks_have_three_dimensions)
 {
 	gpu_shape shape = { .grid = { 3, 4, 5 }, .block = { 7, 2, 6 } };
