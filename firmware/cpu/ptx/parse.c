@@ -201,6 +201,29 @@ static u64 parse_address(struct parser *p, struct symbol *variable, u32 size)
 	return 0;
 }
 
+/* A packed struct holds an address as eight bytes: 0xFF(name), 0xFF00(name) and so on. */
+static u64 parse_address_bytes(struct parser *p, struct symbol *variable, u64 first_mask)
+{
+	struct lexer *lexer = &p->lexer;
+	const char *start = lexer->token.text;
+	u64 bits = parse_address(p, variable, sizeof(bits));
+	size_t length = lexer->token.text - start;
+
+	lexer_expect(lexer, ")");
+	for (u64 mask = 0xff00; mask; mask <<= 8) {
+		if (first_mask != 0xff || !lexer_accept(lexer, ",") || lexer_count(lexer) != mask ||
+		    !lexer_accept(lexer, "(") ||
+		    (size_t)(lexer->end - lexer->token.text) < length ||
+		    memcmp(lexer->token.text, start, length) != 0)
+			line_fail(p->pool, -ENOTSUP, lexer->token.line,
+				  "only part of an address is not supported");
+		for (const char *end = lexer->token.text + length; lexer->token.text < end;)
+			lexer_take(lexer);
+		lexer_expect(lexer, ")");
+	}
+	return bits;
+}
+
 static void parse_element(struct parser *p, struct symbol *variable)
 {
 	u32 size = ptx_types[variable->type].bits / 8;
@@ -212,6 +235,10 @@ static void parse_element(struct parser *p, struct symbol *variable)
 	} else {
 		atom = lexer_constant(&p->lexer);
 		bits = constant_bits(&atom, variable->type);
+		if (size == 1 && lexer_accept(&p->lexer, "(")) {
+			bits = parse_address_bytes(p, variable, bits);
+			size = sizeof(bits);
+		}
 	}
 	for (u32 i = 0; i < size; i++, bits >>= 8)
 		vec_push(p->pool, &variable->data, bits);
