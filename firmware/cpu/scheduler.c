@@ -340,6 +340,14 @@ static void serve_locked(struct job *job)
 	leave_job_locked(job);
 }
 
+/* A core is left to the owner, and spinning on its own would keep it from the next kick. */
+static bool may_spin_locked(void)
+{
+	if (!pool.active && sched_getcpu() == pool.doorbell->cpu)
+		return false;
+	return pool.spinning + pool.stuck + 1 < pool.cores;
+}
+
 static void spin_locked(u32 kicks, u64 deadline)
 {
 	bool watches = !pool.watching;
@@ -403,12 +411,9 @@ static void *work(void *argument)
 			pthread_mutex_unlock(&pool.lock);
 			worker_lock();
 		} else {
-			/* One core is left to the owner, unless work for all of them is running. */
-			unsigned int others = pool.spinning + pool.stuck + 1;
-
 			if (busy)
 				spin_until = cycles() + SPIN_CYCLES;
-			if (others < pool.cores && cycles() < spin_until)
+			if (may_spin_locked() && cycles() < spin_until)
 				spin_locked(kicks, spin_until);
 			else
 				sleep_locked(kicks);

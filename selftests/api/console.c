@@ -1,44 +1,26 @@
 // SPDX-License-Identifier: MIT
 /* What kernels print, and how their failures are explained, on the software GPU. */
-#include <gpu/gpu.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "selftests/harness.h"
+#include "selftests/api/fixture.h"
 
-#define OK(call)                                                    \
-	do {                                                        \
-		if (call)                                           \
-			FAIL("%s: %s", #call, gpu_error_message()); \
-	} while (0)
-
-static gpu_context *context;
-static gpu_module *module;
 static void *data;
 
 /* The text of the last wait(). */
 static char *output, *errors;
 
-static void start(void)
+static void load(void)
 {
-	const gpu_device_info *info;
-
-	OK(gpu_device_describe(0, &info));
-	if (info->runs_machine_code)
+	start();
+	if (device->runs_machine_code)
 		test_skip("printf works only on the software GPU");
-	OK(gpu_context_create(0, &context));
 	OK(gpu_module_load_file(context, test_data_path("cpu_kernels.fatbin"), &module));
-	OK(gpu_alloc(context, GPU_MEMORY_HOST, 4096, &data));
+	data = new_memory(GPU_MEMORY_HOST, 4096);
 }
 
-static void launch(const char *name, uint32_t blocks, uint32_t threads, uint64_t value)
+static void launch(const char *name, u32 blocks, u32 threads, u64 value)
 {
-	gpu_shape shape = { .grid = { blocks }, .block = { threads } };
-	gpu_kernel *kernel;
-
-	OK(gpu_module_kernel(module, name, &kernel));
-	OK(gpu_launch(gpu_context_stream(context), kernel, &shape, (void *[]){ &data, &value }));
+	OK(LAUNCH(stream, name, SHAPE(blocks, threads), &data, &value));
 }
 
 static gpu_status wait(void)
@@ -76,18 +58,18 @@ static size_t count_lines(const char *text)
 
 TEST(conversions_follow_c)
 {
-	start();
+	load();
 	launch("print_formats", 1, 1, 0);
 	OK(wait());
 	CHECK_TEXT(
 		output,
 		"-1|    2|ff  |-1099511627776|1|+1.50|1.000000e+100|x|text|te|  7|0x10|%|(null)\n");
-	CHECK_EQ(*(uint64_t *)data, 14);
+	CHECK_EQ(*(u64 *)data, 14);
 }
 
 TEST(a_bad_conversion_stays_text)
 {
-	start();
+	load();
 	strcpy(data, "%n %1$s %y %ld %");
 	launch("print_text", 1, 1, 5);
 	OK(wait());
@@ -105,7 +87,7 @@ TEST(every_line_arrives_whole_as_the_ring_wraps)
 		WIDTH = 90
 	};
 
-	start();
+	load();
 	for (int round = 0; round < 4; round++) {
 		bool seen[LINES] = {};
 
@@ -125,7 +107,7 @@ TEST(lines_that_do_not_fit_are_counted)
 {
 	size_t lost;
 
-	start();
+	load();
 	launch("print_index", 100, 32, 2000);
 	OK(wait());
 	CHECK(!strncmp(errors, "heddle: ", 8));
@@ -140,7 +122,7 @@ TEST(lines_that_do_not_fit_are_counted)
 
 TEST(each_thread_reports_its_failed_assertion)
 {
-	start();
+	load();
 	launch("assert_below", 2, 40, 38);
 	CHECK_EQ(wait(), GPU_FAULT_ASSERT);
 	CHECK_EQ(count_lines(errors), 4);
@@ -153,7 +135,7 @@ TEST(each_thread_reports_its_failed_assertion)
 
 TEST(a_fault_tells_its_cause)
 {
-	start();
+	load();
 	launch("trap_in_block", 9, 1, 7);
 	CHECK_EQ(wait(), GPU_FAULT_KERNEL);
 	CHECK(strstr(gpu_error_message(), "trap_in_block: a trap in block [7,0,0]"));

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A group is a few shared pages. Opening a channel in it, and a kick, only write to those. */
 #include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
@@ -139,6 +140,7 @@ int cpu_kick(struct backend_channel *base, const u64 *entries, unsigned int coun
 	/* The caller may have used streaming stores, which a release does not order. */
 	device_write_barrier();
 	atomic_store_explicit(&channel->ring->put, channel->put, memory_order_release);
+	atomic_store_explicit(&doorbell->cpu, sched_getcpu(), memory_order_relaxed);
 	doorbell->kicks++;
 	if (doorbell->armed && atomic_exchange(&doorbell->armed, false))
 		cpu_doorbell_wake(doorbell, 1);

@@ -75,6 +75,7 @@ struct cpu_reply {
  */
 struct cpu_doorbell {
 	_Alignas(CPU_LINE) _Atomic u32 kicks;
+	_Atomic int cpu; /* where the last kick was made */
 	_Alignas(CPU_LINE) _Atomic u32 armed;
 	_Atomic u32 futex;
 };
