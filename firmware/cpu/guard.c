@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: MIT
+/* Kernels run on stacks of their own, and the fortified longjmp() refuses to leave those. */
+#undef _FORTIFY_SOURCE
+
 #include "firmware/cpu/guard.h"
 
 #include <setjmp.h>

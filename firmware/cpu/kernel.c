@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "firmware/cpu/kernel.h"
 
-#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -92,7 +91,7 @@ static u64 on_service(struct ptx_host *host __unused, enum ptx_service service, 
 static void on_relax(struct ptx_host *host __unused)
 {
 	kernel_finish(runner.launch);
-	sched_yield();
+	scheduler_relax();
 }
 
 void kernel_run(struct kernel_launch *launch, u64 first, u64 count)

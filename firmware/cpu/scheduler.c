@@ -35,7 +35,8 @@
 #define SLICE_CYCLES 1000000
 
 #define TICK_NS 1000000
-#define TICKS_PER_EXTRA_WORKER 4
+/* Before a stalled job gets another worker, if it is not seen to wait and may just be slow. */
+#define PATIENCE_TICKS 200
 #define STACK_SIZE MiB
 
 struct worker {
@@ -83,6 +84,13 @@ unsigned int scheduler_cores(void)
 unsigned int scheduler_worker_index(void)
 {
 	return self - pool.workers;
+}
+
+void scheduler_relax(void)
+{
+	if (!self->job->waits)
+		self->job->waits = true;
+	sched_yield();
 }
 
 void scheduler_lock(void)
@@ -243,7 +251,8 @@ static u64 claim_size(const struct job *job, u64 part_cycles, bool alone)
 {
 	u64 fair_share = parts_left(job) / (alone ? 1 : 2 * pool.cores);
 
-	if (!part_cycles || job->resident)
+	/* A part that waits for the one before it would wait for all of that one's claim. */
+	if (!part_cycles || job->resident || job->waits)
 		return 1;
 	return max_u64(min_u64(CLAIM_CYCLES / part_cycles, fair_share), 1);
 }
@@ -429,7 +438,7 @@ static bool find_stalls_locked(void)
 
 	list_for_each(struct job, job, &pool.jobs, node) {
 		if (!job->resident || !job->workers || job->stuck_workers < job->workers ||
-		    !parts_left(job) || ++job->stalled_ticks < TICKS_PER_EXTRA_WORKER)
+		    !parts_left(job) || (!job->waits && ++job->stalled_ticks < PATIENCE_TICKS))
 			continue;
 		job->stalled_ticks = 0;
 		found = job->needs_worker = true;

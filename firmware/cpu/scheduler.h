@@ -27,6 +27,7 @@ struct job {
 	u64 part_cycles;
 	/* All parts fit on the device together, so any of them may wait for any other. */
 	bool resident;
+	_Atomic bool waits; /* a part has been seen to spin */
 
 	/* The scheduler's own. */
 	struct list node;
@@ -45,6 +46,9 @@ void scheduler_tick(void);
 unsigned int scheduler_cores(void);
 /* The calling worker's number, below SCHEDULER_MAX_WORKERS. */
 unsigned int scheduler_worker_index(void);
+
+/* The calling worker's part spins, perhaps for another: let others run. */
+void scheduler_relax(void);
 
 /* For the control thread. Workers let it in first. */
 void scheduler_lock(void);
