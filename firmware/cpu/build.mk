@@ -16,3 +16,7 @@ $(SOFT_GPU_COMPILER): $(call objects,firmware/cpu/compiler) $(O)/obj/firmware/cp
 	$(call link,$(PTX_COMPILER_LIBS) -lseccomp -lm)
 
 ALL += $(SOFT_GPU) $(SOFT_GPU_COMPILER)
+
+$(O)/selftests/unit/cpu_sandbox: \
+	$(addprefix $(O)/obj/firmware/cpu/,compile.o compile_server.o confine.o) $(UTIL)
+$(O)/selftests/unit/cpu_sandbox: BACKEND_LIBS += $(UTIL) -lseccomp

@@ -10,6 +10,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
+#include <string.h>
 #include <sys/wait.h>
 
 #include "libgpu/backend/cpu/cpu.h"
@@ -19,8 +20,11 @@
 /* glibc's other name for clone(), which the thread sanitizer would take for a fork. */
 extern __typeof__(clone) __clone;
 
+#define MAX_VARIABLES 64
+
 struct launch {
 	char path[PATH_MAX];
+	char *environment[MAX_VARIABLES + 1];
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 	int pidfd, error;
@@ -33,12 +37,25 @@ __attribute__((no_sanitize("address", "thread"))) static int go_between(void *ar
 	pid_t pid;
 
 	launch->error = posix_spawn(&pid, launch->path, &launch->actions, &launch->attributes,
-				    arguments, environ);
+				    arguments, launch->environment);
 	if (!launch->error) {
 		launch->pidfd = syscall(SYS_pidfd_open, pid, 0);
 		launch->error = errno;
 	}
 	return 0;
+}
+
+/* The rest may hold secrets, which a guest's sandbox should not, or preload libraries. */
+static void choose_environment(struct launch *launch)
+{
+	static const char *const prefixes[] = { "HOME=", "XDG_CACHE_HOME=", "LD_LIBRARY_PATH=",
+						"HEDDLE_" };
+	size_t count = 0;
+
+	for (char **variable = environ; variable && *variable; variable++)
+		for (size_t i = 0; i < ARRAY_SIZE(prefixes) && count < MAX_VARIABLES; i++)
+			if (!strncmp(*variable, prefixes[i], strlen(prefixes[i])))
+				launch->environment[count++] = *variable;
 }
 
 static int prepare(struct launch *launch, int socket)
@@ -86,6 +103,7 @@ int cpu_spawn(struct backend_device *device, int socket)
 
 	if (error)
 		return error;
+	choose_environment(&launch);
 	posix_spawn_file_actions_init(&launch.actions);
 	posix_spawnattr_init(&launch.attributes);
 	launch.error = prepare(&launch, socket);
