@@ -56,10 +56,8 @@ struct heddle_pci_extent *heddle_dma_map(struct heddle_device *hdev, struct hedd
 
 	err = sg_alloc_table_from_pages_segment(&dma->table, pages, size >> PAGE_SHIFT, 0, size,
 						SZ_1G, HEDDLE_GFP);
-	if (err) {
-		sg_free_table(&dma->table);
+	if (err)
 		return ERR_PTR(err);
-	}
 	err = heddle_dma_map_table(hdev, dma);
 	if (err)
 		return ERR_PTR(err);

@@ -65,14 +65,26 @@ static const struct drm_ioctl_desc heddle_ioctls[] = {
 };
 
 /* DRM itself knows when the driver is unbound, but not when the firmware has died. */
-static long heddle_ioctl(struct file *filp, unsigned int command, unsigned long argument)
+static bool heddle_file_lost(struct file *filp)
 {
 	struct drm_file *file = filp->private_data;
 
-	if (heddle_device_lost(to_heddle(file->minor->dev)))
-		return -ENODEV;
-	return drm_ioctl(filp, command, argument);
+	return heddle_device_lost(to_heddle(file->minor->dev));
 }
+
+static long heddle_ioctl(struct file *filp, unsigned int command, unsigned long argument)
+{
+	return heddle_file_lost(filp) ? -ENODEV : drm_ioctl(filp, command, argument);
+}
+
+#ifdef CONFIG_COMPAT
+static long heddle_compat_ioctl(struct file *filp, unsigned int command, unsigned long argument)
+{
+	return heddle_file_lost(filp) ? -ENODEV : drm_compat_ioctl(filp, command, argument);
+}
+#else
+#define heddle_compat_ioctl NULL
+#endif
 
 static int heddle_open(struct drm_device *drm, struct drm_file *file)
 {
@@ -100,7 +112,7 @@ static const struct file_operations heddle_fops = {
 	.open = drm_open,
 	.release = drm_release,
 	.unlocked_ioctl = heddle_ioctl,
-	.compat_ioctl = drm_compat_ioctl,
+	.compat_ioctl = heddle_compat_ioctl,
 	.mmap = drm_gem_mmap,
 	.poll = drm_poll,
 	.read = drm_read,

@@ -15,7 +15,7 @@ $(call objects,selftests/kmod): BASE_CFLAGS += -Wno-sign-compare -Wno-unused-par
 $(call objects,selftests/kmod): $(KERNEL_TOOLS)/scripts/checkpatch.pl
 
 $(KMOD_TESTS): $(O)/selftests/data/%: $(O)/obj/selftests/%.o $(call objects,selftests/kmod/lib) \
-		$(LIBGPU)
+		$(UTIL) $(LIBGPU)
 	$(call link,-L$(O)/lib -lgpu -Xlinker -rpath='$$ORIGIN/../../../lib')
 
 $(O)/selftests/kmod/guest: $(KMOD_TESTS) $(O)/kmod/stable.ok

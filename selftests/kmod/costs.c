@@ -9,7 +9,7 @@
 #include "selftests/kmod/lib/fixture.h"
 
 #define REPEATS 100
-#define TRIES 20
+#define TRIES 60
 #define TRACING "/sys/kernel/tracing/"
 
 static const char count_ptx[] = ".version 8.0\n.target sm_90\n.address_size 64\n"
@@ -25,6 +25,8 @@ FIXTURE(costs)
 	gpu_kernel *kernel;
 	u32 *counter;
 };
+
+typedef FIXTURE_DATA(costs) costs_data;
 
 struct cost {
 	unsigned int system_calls, exits;
@@ -52,7 +54,7 @@ FIXTURE_TEARDOWN(costs)
 }
 
 /* The cost of REPEATS steps, which lie between two calls of getppid() in the trace. */
-static struct cost measure(FIXTURE_DATA(costs) * self, void (*step)(FIXTURE_DATA(costs) * self))
+static struct cost measure(costs_data *self, void (*step)(costs_data *self))
 {
 	const char *mark = text("sys_enter: NR %d ", SYS_getppid);
 	struct cost cost = { 0 };
@@ -77,20 +79,34 @@ static struct cost measure(FIXTURE_DATA(costs) * self, void (*step)(FIXTURE_DATA
 	return cost;
 }
 
-static void launch(FIXTURE_DATA(costs) * self)
+static void launch(costs_data *self)
 {
 	MUST(!gpu_launch(gpu_context_stream(self->context), self->kernel,
 			 &(gpu_shape){ .grid = { 1 }, .block = { 1 } },
 			 (void *[]){ &self->counter }));
 }
 
-static void alloc_and_free(FIXTURE_DATA(costs) * self)
+static void alloc_and_free(costs_data *self)
 {
 	void *small, *large;
 
 	MUST(!gpu_alloc(self->context, GPU_MEMORY_DEVICE, KiB, &small));
-	MUST(!gpu_alloc(self->context, GPU_MEMORY_DEVICE, 4 * MiB, &large));
+	MUST(!gpu_alloc(self->context, GPU_MEMORY_DEVICE, 2 * MiB, &large));
 	MUST(!gpu_free(small) && !gpu_free(large));
+}
+
+static void launch_after_a_pause(costs_data *self)
+{
+	usleep(5000);
+	launch(self);
+}
+
+TEST_F(costs, both_are_counted_in_an_idle_stream)
+{
+	struct cost cost = measure(self, launch_after_a_pause);
+
+	EXPECT_LT(REPEATS, cost.system_calls);
+	EXPECT_LT(0, cost.exits);
 }
 
 /* The host may stop the guest for longer than the firmware spins, so the best of a few counts. */
@@ -99,11 +115,11 @@ TEST_F_TIMEOUT(costs, a_launch_takes_one_system_call_and_no_exit, LONG_TEST)
 	struct cost cost;
 	u32 tries = 0;
 
-	do
+	do {
 		cost = measure(self, launch);
-	while (++tries < TRIES && (cost.exits || cost.system_calls > REPEATS));
-	TH_LOG("%d launches: %u system calls, %u exits (try %u)", REPEATS, cost.system_calls,
-	       cost.exits, tries);
+		TH_LOG("%d launches: %u system calls, %u exits", REPEATS, cost.system_calls,
+		       cost.exits);
+	} while (++tries < TRIES && (cost.exits || cost.system_calls > REPEATS));
 	EXPECT_GE(REPEATS, cost.system_calls);
 	EXPECT_EQ(0, cost.exits);
 	EXPECT_EQ(tries * (REPEATS + 1), *self->counter);

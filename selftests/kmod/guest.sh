@@ -55,10 +55,12 @@ fi
 build=$(realpath "$1") kernel=$2
 shift 2
 # The reboot would lose the verdict on a test before it, and the last leaves no device.
-tests=(reboot arguments memory work observe costs fuzz)
+tests=(reboot arguments memory work observe fuzz)
 if [ "$kernel" = debug ]; then
 	kernel=$("$here/linux.sh" debug)
 	tests+=(inject)
+else
+	tests+=(costs) # the debug kernel is too slow to keep a stream busy
 fi
 [ $# != 0 ] || set -- "${tests[@]}" reload loss
 "$here/../../kmod/build.sh" "$kernel" "$build" >&2

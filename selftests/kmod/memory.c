@@ -8,6 +8,8 @@
 #include "uapi/heddle_pci.h"
 
 #define PAGE HEDDLE_SYSTEM_PAGE
+#define PINNED_CAP (64 * MiB) /* set in guest.sh */
+#define SCATTERED_SIZE (PAGE * 3 * HEDDLE_PCI_MAX_EXTENTS)
 #define SECRET 0x5a
 #define CGROUP "/sys/fs/cgroup/heddle"
 
@@ -130,31 +132,59 @@ TEST_F(memory, a_binding_keeps_its_object)
 	EXPECT_EQ(0, sysfs_number(0, "vram_used"));
 }
 
-/* Pages that are never neighbours make more extents than one command holds. */
+/* Pin numbered pages that are never neighbours, and so are more extents than a command holds. */
+static u32 pin_scattered(struct client *client, u8 *pages)
+{
+	struct drm_heddle_gem_pin pin = { .pointer = (uintptr_t)pages, .size = SCATTERED_SIZE };
+	u8 *spacers = pages_alloc(SCATTERED_SIZE);
+
+	for (u64 offset = 0; offset < SCATTERED_SIZE; offset += PAGE) {
+		*(u64 *)&pages[offset] = offset;
+		spacers[offset] = 1;
+	}
+	MUST(!call(client->fd, DRM_IOCTL_HEDDLE_GEM_PIN, &pin));
+	return pin.handle;
+}
+
 TEST_F_TIMEOUT(memory, scattered_pages_bind_in_order, LONG_TEST)
 {
-	const u64 count = 2 * HEDDLE_PCI_MAX_EXTENTS + 10, size = count * PAGE, skipped = 3;
+	const u64 offset = 3 * PAGE, size = SCATTERED_SIZE - 2 * offset;
 	struct client *client = &self->client;
 	struct buffer copy = client_alloc(client, DRM_HEDDLE_PLACE_SYSTEM, size);
-	u8 *pages = pages_alloc(size), *spacers = pages_alloc(size);
-	struct drm_heddle_gem_pin pin = { .pointer = (uintptr_t)pages, .size = size };
-	u64 commands, address = client->next_address, part = size - 2 * skipped * PAGE;
+	u8 *pages = pages_alloc(SCATTERED_SIZE);
+	u32 handle = pin_scattered(client, pages);
+	u64 address = client->next_address;
 
-	for (u64 i = 0; i < count; i++) {
-		*(u64 *)&pages[i * PAGE] = i;
-		spacers[i * PAGE] = 1;
-	}
-	ASSERT_EQ(0, call(client->fd, DRM_IOCTL_HEDDLE_GEM_PIN, &pin));
-	commands = number_after(debugfs_read(0, "counters"), "commands:");
-	ASSERT_EQ(0, CALL(client->fd, VM_BIND, vm_bind, .vm = client->vm, .handle = pin.handle,
-			  .address = address, .offset = skipped * PAGE, .size = part));
-	EXPECT_LT(commands + 1, number_after(debugfs_read(0, "counters"), "commands:"));
+	trace_start("heddle:heddle_command");
+	ASSERT_EQ(0, CALL(client->fd, VM_BIND, vm_bind, .vm = client->vm, .handle = handle,
+			  .address = address, .offset = offset, .size = size));
+	EXPECT_NE(NULL, strstr(trace_stop(), text("extents=%d ", HEDDLE_PCI_MAX_EXTENTS)));
 
-	push_copy(client, copy.address, address, part);
+	push_copy(client, copy.address, address, size);
 	ASSERT_EQ(0, client_finish(client));
-	EXPECT_EQ(0, memcmp(copy.cpu, pages + skipped * PAGE, part));
+	EXPECT_EQ(0, memcmp(copy.cpu, pages + offset, size));
 	EXPECT_EQ(0, CALL(client->fd, VM_UNBIND, vm_unbind, .vm = client->vm, .address = address,
-			  .size = part));
+			  .size = size));
+}
+
+TEST_F_TIMEOUT(memory, a_bind_that_meets_the_firmwares_cap_halfway_is_undone, LONG_TEST)
+{
+	const u64 room = SCATTERED_SIZE - 16 * PAGE;
+	struct client *client = &self->client;
+	struct buffer filler = client_alloc(client, DRM_HEDDLE_PLACE_SYSTEM,
+					    PINNED_CAP - client->board_buffer.size - room);
+	struct drm_heddle_vm_bind bind = {
+		.vm = client->vm,
+		.handle = pin_scattered(client, pages_alloc(SCATTERED_SIZE)),
+		.address = client->next_address,
+		.size = SCATTERED_SIZE,
+	};
+
+	trace_start("heddle:heddle_command");
+	EXPECT_EQ(ENOMEM, call(client->fd, DRM_IOCTL_HEDDLE_VM_BIND, &bind));
+	EXPECT_NE(NULL, strstr(trace_stop(), text("opcode=%d ", HEDDLE_OP_UNBIND)));
+	client_free(client, &filler);
+	EXPECT_EQ(0, call(client->fd, DRM_IOCTL_HEDDLE_VM_BIND, &bind));
 }
 
 TEST_F_TIMEOUT(memory, vram_runs_out_cleanly_and_fragments_are_usable, LONG_TEST)
@@ -188,17 +218,6 @@ TEST_F_TIMEOUT(memory, vram_runs_out_cleanly_and_fragments_are_usable, LONG_TEST
 			  scattered.address + i * create.size, 8);
 	ASSERT_EQ(0, client_finish(client));
 	EXPECT_EQ(0, memcmp(marks, marks + count, count * sizeof(*marks)));
-}
-
-TEST_F(memory, a_bind_over_the_firmwares_cap_is_undone)
-{
-	struct drm_heddle_gem_create big = { .size = 96 * MiB, .place = DRM_HEDDLE_PLACE_SYSTEM };
-	struct client *client = &self->client;
-
-	ASSERT_EQ(0, call(client->fd, DRM_IOCTL_HEDDLE_GEM_CREATE, &big));
-	EXPECT_EQ(ENOMEM, CALL(client->fd, VM_BIND, vm_bind, .vm = client->vm, .handle = big.handle,
-			       .address = client->next_address, .size = big.size));
-	EXPECT_TRUE(client_works(client));
 }
 
 TEST_F(memory, system_memory_is_charged_to_the_cgroup)

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include "libgpu/util/io.h"
 #include "selftests/kmod/lib/guest.h"
 
 #define TRACING "/sys/kernel/tracing/"
@@ -59,7 +60,7 @@ int file_write(const char *path, const char *value)
 
 	if (fd < 0)
 		return errno;
-	error = write(fd, value, strlen(value)) < 0 ? errno : 0;
+	error = write_all(fd, value, strlen(value)) ? 0 : errno;
 	close(fd);
 	return error;
 }
@@ -107,6 +108,7 @@ void *pages_alloc(size_t size)
 	void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	MUST(pages != MAP_FAILED);
+	madvise(pages, size, MADV_NOHUGEPAGE);
 	return pages;
 }
 

@@ -45,6 +45,7 @@ u64 sysfs_number(unsigned int device, const char *name);
 /* Whether the device holds no VRAM, channel, group or address space. */
 bool device_is_idle(unsigned int device);
 
+/* Small pages, which the guest allocates one by one as they are touched. */
 void *pages_alloc(size_t size);
 bool is_filled(const void *memory, size_t size, u8 byte);
 
