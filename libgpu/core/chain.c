@@ -106,6 +106,15 @@ static bool update_local_memory(struct batch *batch)
 	return true;
 }
 
+static void set_release(struct hopper_qmd *qmd, int index, u64 address, u64 value)
+{
+	QMD_SET_AT(qmd, RELEASE_ENABLE, index, 1);
+	QMD_SET_AT(qmd, RELEASE_FORMAT, index, HOPPER_QMD_RELEASE_TWO_WORDS);
+	QMD_SET_AT(qmd, RELEASE_PAYLOAD_64, index, 1);
+	QMD_SET_AT(qmd, RELEASE_ADDRESS, index, address);
+	QMD_SET_AT(qmd, RELEASE_PAYLOAD, index, value);
+}
+
 bool chain_add(struct batch *batch, const struct command *command)
 {
 	const struct loaded_kernel *kernel = command->launch.kernel;
@@ -126,6 +135,10 @@ bool chain_add(struct batch *batch, const struct command *command)
 		QMD_SET(&batch->last_qmd, DEPENDENT_ACTION, HOPPER_QMD_SCHEDULE);
 		QMD_SET(&batch->last_qmd, DEPENDENT_PREFETCH, 1);
 		QMD_SET(&batch->last_qmd, DEPENDENT_SHIFTED8, address >> 8);
+		set_release(&batch->last_qmd, 1,
+			    batch->stream->semaphore.address +
+				    offsetof(struct stream_signals, progress),
+			    batch->value);
 		put_last_qmd(batch);
 	} else {
 		batch->chain_head = address;
@@ -134,24 +147,16 @@ bool chain_add(struct batch *batch, const struct command *command)
 	slot = &channel->slot_table[offset / SLOT_SIZE];
 	batch->last_slot = offset;
 	batch->last_primed = slot->primed;
-	*slot = (struct slot){
-		kernel, { batch->stream, batch->value + 1 }, batch->signalled, true
-	};
+	*slot = (struct slot){ kernel,
+			       { batch->stream, batch->value + 1 },
+			       batch->chain_length > 1 ? batch->value : batch->signalled,
+			       true };
 	for (u64 i = 1; i < size / SLOT_SIZE; i++)
 		slot[i] = (struct slot){ 0 };
 
 	describe_grid(batch, &command->launch, address + BANK_OFFSET);
 	put_bank(batch, command, address + BANK_OFFSET);
 	return true;
-}
-
-static void set_release(struct hopper_qmd *qmd, int index, u64 address, u64 value)
-{
-	QMD_SET_AT(qmd, RELEASE_ENABLE, index, 1);
-	QMD_SET_AT(qmd, RELEASE_FORMAT, index, HOPPER_QMD_RELEASE_TWO_WORDS);
-	QMD_SET_AT(qmd, RELEASE_PAYLOAD_64, index, 1);
-	QMD_SET_AT(qmd, RELEASE_ADDRESS, index, address);
-	QMD_SET_AT(qmd, RELEASE_PAYLOAD, index, value);
 }
 
 void chain_end(struct batch *batch)

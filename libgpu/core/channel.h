@@ -30,7 +30,7 @@ struct ring {
 struct slot {
 	const struct loaded_kernel *kernel;
 	struct ticket ticket;
-	u64 after; /* the value that its stream signalled last before it */
+	u64 after; /* it cannot start until its stream is known to have got this far */
 	bool primed; /* the parts that no launch changes are in place */
 };
 

@@ -52,7 +52,8 @@ static void init(gpu_context *context, struct device *device)
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		list_init(lists[i]);
-	pthread_mutex_init(&context->lock, NULL);
+	/* It is held for less time than a thread takes to fall asleep. */
+	context->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 	pthread_mutex_init(&context->load_lock, NULL);
 	pthread_cond_init(&context->woken, NULL);
 	pthread_cond_init(&context->service.wanted, NULL);
@@ -145,9 +146,9 @@ gpu_status gpu_context_destroy(gpu_context *context)
 {
 	gpu_status status = handle_check(&context_pool, context) ?: context_may_wait();
 
+	status = status ?: wait_until_drained(context);
 	if (status)
 		return status;
-	wait_until_drained(context);
 	process_lock(LOCK_OBJECTS);
 	list_remove(&context->link);
 	handle_set_live(&context->handle, false);

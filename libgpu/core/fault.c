@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "libgpu/core/memory.h"
 #include "libgpu/core/module.h"
 #include "libgpu/core/submit.h"
 #include "libgpu/core/wait.h"
@@ -47,11 +48,17 @@ struct suspects {
 	unsigned int count;
 };
 
-/* A launch may have been running if its chain had started and not ended. */
+static bool may_have_been_running(const struct slot *slot)
+{
+	const gpu_stream *stream = slot->ticket.stream;
+	u64 reached = max_u64(stream_completed(stream), stream->signals->progress);
+
+	return slot->after <= reached && reached < slot->ticket.value;
+}
+
 static void consider(struct suspects *suspects, const struct slot *slot, u64 program)
 {
-	if (!slot->kernel || ticket_is_done(slot->ticket) ||
-	    stream_completed(slot->ticket.stream) < slot->after ||
+	if (!slot->kernel || !may_have_been_running(slot) ||
 	    (program && program - slot->kernel->facts->address > slot->kernel->facts->code_size))
 		return;
 	for (unsigned int i = 0; i < suspects->count; i++)
@@ -59,6 +66,23 @@ static void consider(struct suspects *suspects, const struct slot *slot, u64 pro
 			return;
 	if (suspects->count < MAX_SUSPECTS)
 		suspects->kernels[suspects->count++] = slot->kernel->facts;
+}
+
+static void say_where(gpu_context *context, u64 address)
+{
+	const gpu_memory_info *nearest = memory_nearest_locked(context, address);
+	u64 base = nearest ? (u64)nearest->device_base : 0;
+
+	say(context, ": %#zx", address);
+	if (!nearest)
+		return;
+	if (address < base)
+		say(context, " is %zu bytes before", base - address);
+	else if (address - base < nearest->size)
+		say(context, " is %zu bytes into", address - base);
+	else
+		say(context, " is %zu bytes past the end of", address - base - nearest->size);
+	say(context, " the %zu bytes allocated at %#zx", nearest->size, base);
 }
 
 static void explain(gpu_context *context, struct backend_fault *fault)
@@ -80,12 +104,26 @@ static void explain(gpu_context *context, struct backend_fault *fault)
 	} else {
 		say(context, "%s", kinds[fault->kind].what);
 	}
-	if (fault->address)
-		say(context, " (%#zx)", fault->address);
 	for (unsigned int i = 0; i < suspects.count; i++)
 		say(context, "%s %s", i ? " or" : " in kernel", suspects.kernels[i]->name);
+	if (fault->address)
+		say_where(context, fault->address);
 	if (*cause && fault->kind == BACKEND_FAULT_INSTRUCTION)
 		say(context, ": %s", cause);
+}
+
+/* The message is set. */
+static void stop(gpu_context *context, gpu_status fault)
+{
+	context->fault = fault;
+	context_close_group(context);
+	list_for_each(gpu_stream, stream, &context->busy, busy_link) {
+		stream->dropped = stream->recorded;
+		stream->signals->timeline = stream->submitted;
+	}
+	submit_deferred(context, NULL);
+	submit_held(context);
+	wait_wake_all(context);
 }
 
 gpu_status fault_check(gpu_context *context)
@@ -96,20 +134,10 @@ gpu_status fault_check(gpu_context *context)
 		return context_status(context);
 	if (context->ops->group_fault(context->group, &fault)) {
 		explain(context, &fault);
-		context->fault = kinds[fault.kind].status;
+		stop(context, kinds[fault.kind].status);
 	} else if (context->lost_work) {
-		context->fault = GPU_FAULT_DEVICE_LOST;
-	} else {
-		return GPU_OK;
+		stop(context, GPU_FAULT_DEVICE_LOST);
 	}
-	context_close_group(context);
-	list_for_each(gpu_stream, stream, &context->busy, busy_link) {
-		stream->dropped = stream->recorded;
-		*stream->timeline = stream->submitted;
-	}
-	submit_deferred(context, NULL);
-	submit_held(context);
-	wait_wake_all(context);
 	return context_status(context);
 }
 
@@ -128,6 +156,22 @@ void fault_raise(gpu_context *context)
 	fault_note_loss(context);
 	fault_check(context);
 	context_unlock(context);
+}
+
+gpu_status gpu_context_cancel(gpu_context *context)
+{
+	gpu_status status = handle_check(&context_pool, context);
+
+	if (status)
+		return status;
+	context_lock(context);
+	if (!fault_check(context)) {
+		context->fault_message[0] = '\0';
+		say(context, "the context's work was cancelled");
+		stop(context, GPU_FAULT_CANCELLED);
+	}
+	context_unlock(context);
+	return GPU_OK;
 }
 
 gpu_status gpu_context_recover(gpu_context *context)

@@ -129,8 +129,10 @@ static gpu_status alloc_block_locked(gpu_context *context, enum buffer_kind kind
 	/* Freed memory counts as free, so get it back: from work in flight, and from all caches. */
 	if (context->garbage_count) {
 		context_unlock(context);
-		gpu_context_wait(context);
+		status = gpu_context_wait(context);
 		context_lock(context);
+		if (status)
+			return status;
 		garbage_collect(context);
 	}
 	context_unlock(context);
@@ -286,18 +288,39 @@ gpu_status gpu_host_register(gpu_context *context, void *pointer, size_t size)
 
 gpu_status gpu_host_unregister(void *pointer)
 {
-	struct allocation *allocation;
 	gpu_status status = context_may_wait();
+	struct allocation *allocation;
+	gpu_memory_info info;
 
+	if (!status && !gpu_memory_describe(pointer, &info) && info.kind == GPU_MEMORY_REGISTERED &&
+	    gpu_context_wait(info.context) == GPU_ERROR_INTERRUPTED)
+		status = GPU_ERROR_INTERRUPTED;
 	if (status)
 		return status;
 	allocation = withdraw(pointer, true, false);
 	if (!allocation)
 		return diag(GPU_ERROR_NOT_REGISTERED, "%p was not given to gpu_host_register()",
 			    pointer);
-	gpu_context_wait(allocation->info.context);
 	destroy(allocation);
 	return GPU_OK;
+}
+
+static u64 distance(const gpu_memory_info *info, u64 address)
+{
+	u64 base = (u64)info->device_base;
+
+	return address < base ? base - address : address - min_u64(address, base + info->size - 1);
+}
+
+const gpu_memory_info *memory_nearest_locked(gpu_context *context, u64 address)
+{
+	const gpu_memory_info *nearest = NULL;
+
+	list_for_each(struct allocation, allocation, &context->allocations, link)
+		if (allocation->info.device_base &&
+		    (!nearest || distance(&allocation->info, address) < distance(nearest, address)))
+			nearest = &allocation->info;
+	return nearest;
 }
 
 gpu_status memory_locate(const void *pointer, size_t size, struct place *place)

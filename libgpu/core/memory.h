@@ -23,6 +23,9 @@ static inline struct place place_at(struct place place, u64 offset)
 /* Refuses ranges that are partly outside an allocation, or in one that was freed. */
 gpu_status memory_locate(const void *pointer, size_t size, struct place *place);
 
+/* The allocation that kernels see closest to @address, or NULL if there is none. */
+const gpu_memory_info *memory_nearest_locked(gpu_context *context, u64 address);
+
 /* Device memory that copies can name, but that only memory_free_owned_locked() frees. */
 gpu_status memory_alloc_owned(gpu_context *context, size_t size, void **pointer);
 void memory_free_owned_locked(void *pointer);

@@ -15,6 +15,7 @@ enum process_lock {
 	LOCK_ADDRESSES,
 	LOCK_HANDLES,
 	LOCK_WORKERS,
+	LOCK_SIGNALS,
 	LOCK_COUNT,
 };
 

@@ -6,6 +6,7 @@
  */
 #include "libgpu/core/staging.h"
 
+#include <emmintrin.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <stdio.h>
@@ -17,10 +18,10 @@
 #include "libgpu/core/wait.h"
 
 enum {
-	MAX_THREADS = 8,
+	MAX_THREADS = 12,
 	BYTES_PER_THREAD = 1 * MiB,
 	MIN_CHUNK = 128 * KiB,
-	MAX_CHUNK = 1 * MiB,
+	MAX_CHUNK = 2 * MiB,
 	CHUNKS_PER_THREAD = 4,
 };
 
@@ -30,6 +31,7 @@ struct transfer {
 	char *host;
 	size_t size, chunk;
 	enum staging_direction direction;
+	bool streaming;
 	atomic_size_t next;
 	_Atomic gpu_status status;
 	char message[256]; /* written by the thread that sets the status */
@@ -47,6 +49,23 @@ struct stage {
 	size_t offset, length;
 };
 
+/*
+ * A copy that is large enough for several threads would only evict other data from the caches,
+ * and ordinary stores have to read each line before they write it.
+ */
+static void move(const struct transfer *transfer, char *to, const char *from, size_t size)
+{
+	size_t done = transfer->streaming ? min_u64(-(u64)to % CACHE_LINE, size) : size;
+
+	memcpy(to, from, done);
+	for (; size - done >= CACHE_LINE; done += CACHE_LINE)
+		for (size_t at = done; at < done + CACHE_LINE; at += sizeof(__m128i))
+			_mm_stream_si128((__m128i *)(to + at),
+					 _mm_loadu_si128((__m128i *)(from + at)));
+	memcpy(to + done, from + done, size - done);
+	device_write_barrier();
+}
+
 static gpu_status finish(struct transfer *transfer, struct stage *stage)
 {
 	gpu_status status;
@@ -57,7 +76,7 @@ static gpu_status finish(struct transfer *transfer, struct stage *stage)
 	status = wait_and_unlock(stage->ticket, WAIT_SPIN);
 	stage->ticket.stream = NULL;
 	if (!status && transfer->direction == STAGING_TO_HOST)
-		memcpy(transfer->host + stage->offset, stage->block.cpu, stage->length);
+		move(transfer, transfer->host + stage->offset, stage->block.cpu, stage->length);
 	return status;
 }
 
@@ -89,7 +108,7 @@ static gpu_status start(struct transfer *transfer, struct stage *stage, size_t o
 	stage->offset = offset;
 	stage->length = min_u64(transfer->size - offset, transfer->chunk);
 	if (to_device)
-		memcpy(pinned.cpu, transfer->host + offset, stage->length);
+		move(transfer, pinned.cpu, transfer->host + offset, stage->length);
 	status = stream_enter(stream);
 	if (status)
 		return status;
@@ -154,6 +173,7 @@ gpu_status staging_copy(gpu_stream *stream, struct place device, const void *hos
 		.size = size,
 		.chunk = min_u64(size, min_u64(chunk ?: MIN_CHUNK, MAX_CHUNK)),
 		.direction = direction,
+		.streaming = threads > 1,
 	};
 	struct helper helpers[MAX_THREADS - 1];
 	gpu_status status = context_may_wait();

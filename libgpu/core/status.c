@@ -24,12 +24,14 @@ static const char *const strings[] = {
 	[GPU_ERROR_ALREADY_REGISTERED] = "memory is already registered",
 	[GPU_ERROR_NOT_REGISTERED] = "memory is not registered",
 	[GPU_ERROR_SYSTEM] = "system error",
+	[GPU_ERROR_INTERRUPTED] = "interrupted",
 	[GPU_FAULT_ADDRESS] = "illegal address",
 	[GPU_FAULT_MISALIGNED] = "misaligned address",
 	[GPU_FAULT_ASSERT] = "failed assertion",
 	[GPU_FAULT_TIMEOUT] = "time limit exceeded",
 	[GPU_FAULT_KERNEL] = "kernel exception",
 	[GPU_FAULT_DEVICE_LOST] = "device lost",
+	[GPU_FAULT_CANCELLED] = "cancelled",
 };
 
 const char *gpu_status_string(gpu_status status)

@@ -21,14 +21,14 @@ static gpu_status new_stream(gpu_context *context, gpu_stream **result)
 
 	if (!stream)
 		return GPU_ERROR_OUT_OF_MEMORY;
-	status = heap_alloc(context, BUFFER_LOW_HOST, sizeof(u64), &stream->semaphore);
+	status = heap_alloc(context, BUFFER_LOW_HOST, sizeof(*stream->signals), &stream->semaphore);
 	if (status) {
 		handle_delete(&stream_pool, &stream->handle);
 		return status;
 	}
 	stream->context = context;
-	stream->timeline = (_Atomic u64 *)stream->semaphore.cpu;
-	*stream->timeline = 0;
+	stream->signals = (struct stream_signals *)stream->semaphore.cpu;
+	stream->signals->timeline = stream->signals->progress = 0;
 	list_init(&stream->queue_link);
 	list_init(&stream->busy_link);
 	list_init(&stream->holds);

@@ -22,10 +22,17 @@ enum tail {
 	TAIL_ELSEWHERE, /* it went to another channel, or to one that the stream did not lease */
 };
 
+/* What the GPU writes of a stream. Waiters spin on the first cache line only. */
+struct stream_signals {
+	_Alignas(CACHE_LINE) _Atomic u64 timeline;
+	_Alignas(
+		CACHE_LINE) _Atomic u64 progress; /* within a chain, to tell which kernel faulted */
+};
+
 struct gpu_stream {
 	struct handle handle;
 	gpu_context *context;
-	_Atomic u64 *timeline;
+	struct stream_signals *signals;
 	_Atomic u64 submitted;
 	u64 recorded;
 	struct queue queue;
@@ -57,7 +64,7 @@ extern struct handle_pool stream_pool;
 
 static inline u64 stream_completed(const gpu_stream *stream)
 {
-	return atomic_load_explicit(stream->timeline, memory_order_acquire);
+	return atomic_load_explicit(&stream->signals->timeline, memory_order_acquire);
 }
 
 static inline bool stream_is_idle(const gpu_stream *stream)

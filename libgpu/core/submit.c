@@ -69,7 +69,7 @@ static void count_submitted(gpu_stream *stream)
 static void complete_on_cpu(gpu_stream *stream)
 {
 	count_submitted(stream);
-	atomic_store_explicit(stream->timeline, stream->submitted, memory_order_release);
+	atomic_store_explicit(&stream->signals->timeline, stream->submitted, memory_order_release);
 }
 
 static void run_call(struct job *job)

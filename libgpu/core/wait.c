@@ -15,6 +15,7 @@
 #include "libgpu/core/batch.h"
 #include "libgpu/core/fault.h"
 #include "libgpu/core/garbage.h"
+#include "libgpu/core/interrupt.h"
 #include "libgpu/core/submit.h"
 
 enum {
@@ -64,28 +65,47 @@ void wait_wake_all(gpu_context *context)
 		eventfd_write(context->wake_fd, 1);
 }
 
+static gpu_status interrupted(void)
+{
+	return diag(GPU_ERROR_INTERRUPTED, "Ctrl-C ended the wait, and the work goes on");
+}
+
 static bool is_done(void *ticket)
 {
 	return ticket_is_done(*(struct ticket *)ticket);
 }
 
 /* With the lock held. After a fault, only host calls take any time. */
-static void sleep_until(struct ticket ticket, u64 start)
+static gpu_status sleep_until(struct ticket ticket, u64 start)
 {
 	gpu_stream *stream = ticket.stream;
 	gpu_context *context = stream->context;
+	gpu_status status = GPU_OK;
+	bool watching = false;
 
 	while (!ticket_is_done(ticket)) {
+		u64 waited = now_ns() - start;
 		bool woken;
 
+		if (!watching && waited >= LONGEST_SLICE_NS) {
+			interrupt_watch();
+			watching = true;
+		}
+		if (watching && interrupt_is_due(start)) {
+			status = interrupted();
+			break;
+		}
 		fault_check(context);
 		if (stream->submitted < ticket.value && submit(stream, SUBMIT_ALL))
 			wait_wake_all(context);
 		woken = stream->calling ||
 			(stream->submitted == ticket.value && batch_alarm(stream));
-		wait_sleep(context, woken ? LONGEST_SLICE_NS : wait_slice(now_ns() - start),
-			   is_done, &ticket);
+		wait_sleep(context, woken ? LONGEST_SLICE_NS : wait_slice(waited), is_done,
+			   &ticket);
 	}
+	if (watching)
+		interrupt_unwatch();
+	return status;
 }
 
 /* Returns the time at which it began, or 0 if the ticket is done. */
@@ -148,7 +168,7 @@ gpu_status wait_and_unlock(struct ticket ticket, enum wait_mode mode)
 	} else {
 		start = now_ns();
 	}
-	sleep_until(ticket, start);
+	status = sleep_until(ticket, start);
 unlock:
 	context_unlock(context);
 flush:
@@ -177,7 +197,7 @@ gpu_status wait_for_streams(gpu_context *context, bool joined_only, enum wait_mo
 	if (!count)
 		context_unlock(context);
 	/* A fault does not end the loop, since callbacks may still be running. */
-	for (size_t i = 0; i < count && (!status || context->fault); i++) {
+	for (size_t i = 0; i < count && (!status || ticket_is_done(tickets[i - 1])); i++) {
 		if (i)
 			context_lock(context);
 		status = wait_and_unlock(tickets[i], mode);
@@ -188,13 +208,20 @@ gpu_status wait_for_streams(gpu_context *context, bool joined_only, enum wait_mo
 	return context_status(context) ?: status;
 }
 
-void wait_until_drained(gpu_context *context)
+gpu_status wait_until_drained(gpu_context *context)
 {
+	gpu_status status = GPU_OK;
+
 	context_lock(context);
-	for (garbage_collect(context); context->busy_count; garbage_collect(context)) {
-		wait_and_unlock(stream_ticket(list_first(&context->busy, gpu_stream, busy_link)),
-				WAIT_SPIN);
+	for (garbage_collect(context); context->busy_count && !status; garbage_collect(context)) {
+		struct ticket ticket =
+			stream_ticket(list_first(&context->busy, gpu_stream, busy_link));
+
+		wait_and_unlock(ticket, WAIT_SPIN);
+		if (!ticket_is_done(ticket))
+			status = interrupted();
 		context_lock(context);
 	}
 	context_unlock(context);
+	return status;
 }

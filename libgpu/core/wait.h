@@ -17,7 +17,7 @@ gpu_status wait_and_unlock(struct ticket ticket, enum wait_mode mode);
 gpu_status wait_for_streams(gpu_context *context, bool joined_only, enum wait_mode mode);
 
 /* Until no stream has work, and no callback runs, whether there is a fault or not. */
-void wait_until_drained(gpu_context *context);
+gpu_status wait_until_drained(gpu_context *context);
 
 /*
  * With the lock held, sleep until an interrupt, wait_wake_all(), or @timeout_ns. @ready, which

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* Faults and fork(). */
+/* Faults, cancelling, Ctrl-C and fork(). */
+#include <pthread.h>
+#include <signal.h>
 #include <sys/wait.h>
 
 #include "selftests/api/fixture.h"
@@ -12,7 +14,7 @@ static void note_status(gpu_status status, void *result)
 TEST(a_fault_names_its_kernel_and_memory_survives_recovery)
 {
 	gpu_status seen = GPU_NOT_READY;
-	u32 *data, *wild = (u32 *)4096;
+	u32 *data, *wild;
 	gpu_stream *other;
 	gpu_event *event;
 	sem_t *gate;
@@ -21,10 +23,13 @@ TEST(a_fault_names_its_kernel_and_memory_survives_recovery)
 	other = new_stream(0);
 	event = new_event(0);
 	data = new_memory(GPU_MEMORY_DEVICE, 4);
+	wild = data + GiB / 4;
 	step(stream, data, 5);
 	OK(gpu_stream_wait(stream));
 	gate = block(stream);
+	OK(LAUNCH(stream, "delay", SHAPE(1, 1), &(u32){ 1 }));
 	OK(LAUNCH(stream, "bounded", SHAPE(1, 1), &wild));
+	step(stream, data, 9);
 	OK(gpu_event_record(event, stream));
 	OK(gpu_stream_after(other, event));
 	OK(gpu_stream_call(other, note_status, &seen));
@@ -32,7 +37,8 @@ TEST(a_fault_names_its_kernel_and_memory_survives_recovery)
 	sem_post(gate);
 
 	EXPECT(gpu_stream_wait(other), GPU_FAULT_ADDRESS);
-	CHECK(strstr(gpu_error_message(), "in kernel bounded"));
+	CHECK(strstr(gpu_error_message(), "in kernel bounded: 0x"));
+	CHECK(strstr(gpu_error_message(), "1073741820 bytes past the end of the 4 bytes"));
 	CHECK_EQ(seen, GPU_FAULT_ADDRESS);
 	EXPECT(gpu_fill(stream, data, 0, 4, 1), GPU_FAULT_ADDRESS);
 	EXPECT(gpu_event_query(event), GPU_FAULT_ADDRESS);
@@ -64,6 +70,72 @@ TEST(a_failed_assert_is_a_fault_of_its_own_context)
 	OK(gpu_context_destroy(context));
 	step(healthy, data, 4);
 	CHECK_EQ(read_word(healthy, data), 4);
+}
+
+static void *cancel_soon(__unused void *data)
+{
+	usleep(20000);
+	OK(gpu_context_cancel(context));
+	return NULL;
+}
+
+TEST(cancelling_abandons_running_and_queued_work)
+{
+	pthread_t canceller;
+	u32 *data;
+
+	start();
+	data = new_memory(GPU_MEMORY_DEVICE, 4);
+	step(stream, data, 5);
+	OK(gpu_stream_wait(stream));
+	for (int i = 0; i < 100; i++)
+		OK(LAUNCH(stream, "delay", SHAPE(device->sm_count * 20, 1024), &(u32){ 5000 }));
+	step(stream, data, 1);
+	CHECK(!pthread_create(&canceller, NULL, cancel_soon, NULL));
+	EXPECT(gpu_stream_wait(stream), GPU_FAULT_CANCELLED);
+	pthread_join(canceller, NULL);
+	EXPECT(gpu_stream_query(stream), GPU_FAULT_CANCELLED);
+	OK(gpu_context_recover(context));
+	step(stream, data, 2);
+	CHECK_EQ(read_word(stream, data), 17);
+}
+
+static volatile sig_atomic_t interrupts;
+
+static void count_interrupt(__unused int number)
+{
+	interrupts++;
+}
+
+static void *keep_interrupting(void *done)
+{
+	while (sem_trywait(done)) {
+		usleep(100000);
+		kill(getpid(), SIGINT);
+	}
+	return NULL;
+}
+
+TEST(ctrl_c_ends_a_wait_and_loses_nothing)
+{
+	pthread_t interrupter;
+	sem_t *gate, done;
+	u32 *data, word;
+
+	start();
+	data = new_memory(GPU_MEMORY_DEVICE, 4);
+	gate = block(stream);
+	step(stream, data, 5);
+	signal(SIGINT, count_interrupt);
+	sem_init(&done, 0, 0);
+	CHECK(!pthread_create(&interrupter, NULL, keep_interrupting, &done));
+	EXPECT(gpu_copy(stream, &word, data, 4), GPU_ERROR_INTERRUPTED);
+	EXPECT(gpu_context_destroy(context), GPU_ERROR_INTERRUPTED);
+	sem_post(&done);
+	pthread_join(interrupter, NULL);
+	CHECK(interrupts > 0 && signal(SIGINT, SIG_DFL) == count_interrupt);
+	sem_post(gate);
+	CHECK_EQ(read_word(stream, data), 5);
 }
 
 static void use_gpu_as_child(u32 *parents)

@@ -17,7 +17,8 @@
  * call uses it. A handle that is NULL, destroyed or made up gives GPU_ERROR_INVALID_HANDLE.
  * An error leaves the context usable, except for faults: see gpu_context_recover().
  *
- * Work on a stream runs in order, and starts with no further call.
+ * Work on a stream runs in order, and starts with no further call. If the program handles SIGINT,
+ * a call that still waits half a second after it returns GPU_ERROR_INTERRUPTED.
  *
  * The child of a fork() may use the GPU. It keeps modules and kernels. Other handles, and memory,
  * stay with the parent, and give errors in the child.
@@ -63,6 +64,7 @@ typedef enum gpu_status {
 	GPU_ERROR_ALREADY_REGISTERED,
 	GPU_ERROR_NOT_REGISTERED,
 	GPU_ERROR_SYSTEM, /* the operating system or the kernel driver refused */
+	GPU_ERROR_INTERRUPTED, /* Ctrl-C ended a wait, and the work goes on */
 
 	/* Faults. Every later call on the context returns the same one. */
 	GPU_FAULT_ADDRESS = 100,
@@ -71,6 +73,7 @@ typedef enum gpu_status {
 	GPU_FAULT_TIMEOUT,
 	GPU_FAULT_KERNEL, /* a trap, or any other exception */
 	GPU_FAULT_DEVICE_LOST,
+	GPU_FAULT_CANCELLED, /* by gpu_context_cancel() */
 } gpu_status;
 
 /* A few words on a status, such as "out of memory". */
@@ -130,6 +133,12 @@ gpu_status gpu_context_wait(gpu_context *context);
 
 /* The fault that the context is known to have, or GPU_OK. Does not wait. */
 gpu_status gpu_context_status(gpu_context *context);
+
+/*
+ * Abandon the context's queued and running work, as a fault would: waits end, and calls return
+ * GPU_FAULT_CANCELLED until gpu_context_recover(). A real GPU first finishes its running blocks.
+ */
+gpu_status gpu_context_cancel(gpu_context *context);
 
 /*
  * Make a faulted context usable again. Work that had not finished is dropped and counts as done.
