@@ -22,6 +22,7 @@ TEST(a_fault_names_its_kernel_and_memory_survives_recovery)
 	start();
 	other = new_stream(0);
 	event = new_event(0);
+	kernel("step"); /* so that the module's variables are not the nearest allocation */
 	data = new_memory(GPU_MEMORY_DEVICE, 4);
 	wild = data + GiB / 4;
 	step(stream, data, 5);

@@ -6,7 +6,7 @@ CUDA_TESTS := driver runtime per_thread heddle
 TESTS += $(addprefix $(O)/selftests/cuda/,$(CUDA_TESTS))
 
 $(O)/obj/selftests/cuda/per_thread/%.o: NVCCFLAGS += --default-stream per-thread
-$(O)/obj/selftests/cuda/heddle/%.o: NVCCFLAGS += -I$(CUDA_GEN)
+$(O)/obj/selftests/cuda/heddle/%.o: NVCCFLAGS += -I$(CUDA_GEN) -Ilibgpu/include
 $(O)/obj/selftests/cuda/heddle/promises.o: $(CUDA_GEN)/versions.h
 $(O)/obj/selftests/cuda/%.o: selftests/cuda/%.cu
 	$(call step,NVCC) $(NVCC) $(NVCCFLAGS) -Xcompiler -fPIC,-Wall,-Wextra,-Werror -MMD -MP -c -o $@ $<

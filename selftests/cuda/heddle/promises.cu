@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* What Heddle promises and NVIDIA's stack does not. */
 #include <cuda.h>
+#include <gpu/cuda.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -217,4 +218,24 @@ TEST(a_fault_is_explained_and_a_reset_clears_it)
 	EXPECT(times_printed("heddle: "), 1);
 	OK(cudaDeviceReset());
 	check_launch(6);
+}
+
+TEST(errors_are_sticky_until_the_program_recovers)
+{
+	int *device, result = 0;
+
+	capture_stderr();
+	OK(cudaMalloc(&device, sizeof(int)));
+	store<<<1, 1>>>(device, 5);
+	store<<<1, 1>>>((int *)4096, 6);
+	EXPECT(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
+	EXPECT(cudaMemset(device, 0, sizeof(int)), cudaErrorIllegalAddress);
+	CHECK(cuHeddleCtxRecover);
+	OK(cuHeddleCtxRecover(NULL));
+	OK(cuHeddleCtxCancel(NULL));
+	EXPECT(cudaDeviceSynchronize(), cudaErrorLaunchTimeout);
+	OK(cuHeddleCtxRecover(NULL));
+	OK(cudaMemcpy(&result, device, sizeof(int), cudaMemcpyDeviceToHost));
+	CHECK_EQ(result, 5);
+	check_launch(7);
 }
