@@ -7,6 +7,7 @@
  * at different barriers or have exited. A run of gangs at one position is a plain loop.
  */
 #include "firmware/cpu/ptx/emit.h"
+#include "firmware/cpu/ptx/isa/flush.h"
 
 enum {
 	POSITION_EXITED = MAX_REGIONS,
@@ -40,6 +41,8 @@ static void begin_function(struct ptx_emitter *e, const char *name)
 	add_attribute(e, "no-builtins", "");
 	add_attribute(e, "prefer-vector-width", "512");
 	add_attribute(e, "min-legal-vector-width", "512");
+	if (e->l.flushing)
+		add_attribute(e, "denormal-fp-math", "preserve-sign,preserve-sign");
 	e->context = LLVMGetParam(e->function, 0);
 	variables = new_block(e);
 	move_to(e, variables);
@@ -247,6 +250,32 @@ static void emit_fibers(struct ptx_emitter *e)
 	LLVMBuildRetVoid(e->b);
 }
 
+static bool should_flush(const struct graph *g)
+{
+	u32 votes = 0;
+
+	vec_for_each(block, &g->blocks) {
+		vec_for_each(node, &block->nodes)
+			votes |= isa_flush_vote(&node->insn);
+	}
+	return votes == FLUSH_FOR;
+}
+
+/* Put a new entry around the one just made. */
+static void emit_flushing_entry(struct ptx_emitter *e)
+{
+	LLVMValueRef inner = e->function, args[2];
+
+	LLVMSetValueName2(inner, "", 0);
+	LLVMSetLinkage(inner, LLVMInternalLinkage);
+	begin_function(e, PTX_ENTRY_SYMBOL);
+	LLVMGetParams(e->function, args);
+	isa_set_flushing(&e->l, true);
+	LLVMBuildCall2(e->b, LLVMGlobalGetValueType(inner), inner, args, ARRAY_SIZE(args), "");
+	isa_set_flushing(&e->l, false);
+	LLVMBuildRetVoid(e->b);
+}
+
 void emit_kernel(struct graph *g, LLVMContextRef context, LLVMModuleRef module,
 		 LLVMBuilderRef builders[2])
 {
@@ -257,6 +286,7 @@ void emit_kernel(struct graph *g, LLVMContextRef context, LLVMModuleRef module,
 	e->l.module = module;
 	e->l.builder = e->b = builders[0];
 	e->l.avx512 = g->avx512;
+	e->l.flushing = should_flush(g);
 	e->l.emitter = e;
 	e->entry = builders[1];
 	e->i1 = integer_type(e, 1);
@@ -270,4 +300,6 @@ void emit_kernel(struct graph *g, LLVMContextRef context, LLVMModuleRef module,
 		emit_fibers(e);
 	else
 		emit_loops(e);
+	if (e->l.flushing)
+		emit_flushing_entry(e);
 }

@@ -133,6 +133,13 @@ void node_end(struct ptx_emitter *e, const struct node *node, u32 part)
 	}
 }
 
+static LLVMValueRef canonical_base(struct ptx_emitter *e, struct value *value, u32 lane, s64 bias)
+{
+	LLVMValueRef bits = recast(e, canonical_nan(e, base_plus(e, value, lane, 0)), e->i32);
+
+	return recast(e, op_with(e, LLVMAdd, bits, bias), scalar_type(e, value->type));
+}
+
 /* Constants are shown as such, so that an instruction can choose better code for them. */
 static void lower_bases(struct ptx_emitter *e, struct node *node, u32 lane)
 {
@@ -142,7 +149,10 @@ static void lower_bases(struct ptx_emitter *e, struct node *node, u32 lane)
 	insn.atoms = memcpy(atoms, insn.atoms, insn.atom_count * sizeof(atoms[0]));
 	lower_begin(&e->l, &insn, 1);
 	for (u32 i = 1; i < insn.atom_count; i++) {
-		if (node->values[i])
+		if (node->values[i] && node->values[i]->loose && node_observes(node, i))
+			e->l.values[i] =
+				canonical_base(e, node->values[i], lane, node->bias[i - 1]);
+		else if (node->values[i])
 			e->l.values[i] = base_plus(e, node->values[i], lane, node->bias[i - 1]);
 		else
 			atoms[i] = integer(node->bias[i - 1]);

@@ -28,6 +28,7 @@ struct ptx_lower {
 	u32 lanes;
 	u32 flags; /* the op's. A function may add the NaN flags for the forms that have them. */
 	bool avx512; /* F, VL, BW and DQ; otherwise AVX2, FMA and F16C */
+	bool flushing; /* the CPU flushes subnormal numbers: see isa/flush.c */
 
 	/* The rest belongs to the calls below. */
 	struct ptx_emitter *emitter;

@@ -198,20 +198,21 @@ static ir_value approximate(struct ptx_lower *l, enum ptx_type type, bool ftz, b
 {
 	enum isa_operation operation = isa_operation(l);
 	/* A subnormal operand makes no difference to these two. */
-	ir_value a = number_get(l, 1, type, ftz && operation != ISA_EX2 && operation != ISA_COS);
+	ir_value a =
+		number_get_for_cpu(l, 1, type, ftz && operation != ISA_EX2 && operation != ISA_COS);
 
 	switch (operation) {
 	case ISA_DIV:
-		a = quotient(l, a, number_get(l, 2, type, ftz), full);
+		a = quotient(l, a, number_get_for_cpu(l, 2, type, ftz), full);
 		break;
 	case ISA_RCP:
 		a = reciprocal(l, a);
 		break;
 	case ISA_EX2:
 		/* Infinity is as quick to compute with as any number, and a subnormal is not. */
-		return exponential(l, ftz ? ir_select(l, ir_fcmp_k(l, OLT, a, -126),
-						      ir_real(a, -INFINITY), a) :
-					    a);
+		if (ftz && !l->flushing)
+			a = ir_select(l, ir_fcmp_k(l, OLT, a, -126), ir_real(a, -INFINITY), a);
+		return exponential(l, a);
 	case ISA_SQRT:
 		return ir_call(l, "llvm.sqrt", a);
 	case ISA_RSQRT:
@@ -223,7 +224,7 @@ static ir_value approximate(struct ptx_lower *l, enum ptx_type type, bool ftz, b
 	default:
 		return sine(l, a, operation == ISA_COS);
 	}
-	return ftz ? number_flush(l, a, PTX_F32) : a;
+	return ftz && !l->flushing ? number_flush(l, a, PTX_F32) : a;
 }
 
 void isa_approximate(struct ptx_lower *l)

@@ -39,8 +39,11 @@ static u32 compare(struct ptx_lower *l, enum ptx_type type, ir_value results[2])
 	}
 	test = isa_require(l, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan");
 	ftz = type_in(type, TYPE(F32) | F16_TYPES) && ptx_has(l, "ftz");
-	a = number_get(l, 1, type, ftz);
-	b = number_get(l, 2, type, ftz);
+	a = number_get_for_cpu(l, 1, type, ftz);
+	b = number_get_for_cpu(l, 2, type, ftz);
+	/* LLVM could make this and a selp into a maximum, which would flush what it chose. */
+	if (l->flushing)
+		a = ir_fence(l, a);
 	results[0] = LLVMBuildFCmp(l->builder, tests[test], a, b, "");
 	if (!type_in(type, PACKED_TYPES))
 		return 1;

@@ -82,14 +82,14 @@ static void ieee_arithmetic(struct ptx_lower *l, enum ptx_type type, enum isa_op
 	}
 	mode = mode < 0 ? ROUND_NEAREST : mode;
 	for (u32 i = 0; i < count; i++)
-		operands[i] = number_get(l, 1 + i, type, ftz);
+		operands[i] = number_get_for_cpu(l, 1 + i, type, ftz);
 	if (operation == ISA_RCP) {
 		operation = ISA_DIV;
 		operands[1] = operands[0];
 		operands[0] = ir_real(operands[1], 1);
 	}
 	result = number_compute(l, operation, operands, mode);
-	if (ftz)
+	if (ftz && !l->flushing)
 		result = flush_result(l, operation, operands, mode, result);
 	if (type == PTX_F32 && (simple || operation == ISA_MAD) && ptx_has(l, "sat"))
 		result = number_saturate(l, result);

@@ -81,6 +81,17 @@ ir_value number_get(struct ptx_lower *l, u32 operand, enum ptx_type type, bool f
 	return ftz ? number_flush(l, number, number_format(type)) : number;
 }
 
+ir_value number_get_for_cpu(struct ptx_lower *l, u32 operand, enum ptx_type type, bool ftz)
+{
+	ir_value number;
+
+	if (!ftz || !l->flushing || type != PTX_F32)
+		return number_get(l, operand, type, ftz);
+	/* LLVM would drop a multiplication by 1, and with it the flush. */
+	number = ptx_get(l, operand, type);
+	return LLVMIsConstant(number) ? ir_fence(l, number) : number;
+}
+
 /* Correct the bits of a nearest result, whose magnitude is @larger or @smaller than the exact. */
 static ir_value step(struct ptx_lower *l, ir_value bits, ir_value larger, ir_value smaller,
 		     enum rounding mode)
@@ -176,32 +187,33 @@ static const struct {
 	LLVMOpcode opcode;
 	const char *generic, *intrinsic, *mnemonic, *operands, *constraints;
 } operations[] = {
-	[ISA_ADD] = { 2, LLVMFAdd, NULL, "add", "vadd", "$2, $1, $0", "=x,x,x,r" },
-	[ISA_SUB] = { 2, LLVMFSub, NULL, "sub", "vsub", "$2, $1, $0", "=x,x,x,r" },
-	[ISA_MUL] = { 2, LLVMFMul, NULL, "mul", "vmul", "$2, $1, $0", "=x,x,x,r" },
-	[ISA_DIV] = { 2, LLVMFDiv, NULL, "div", "vdiv", "$2, $1, $0", "=x,x,x,r" },
-	[ISA_MAD] = { 3, 0, "llvm.fma", "vfmadd", "vfmadd213", "$3, $2, $0", "=x,0,x,x,r" },
-	[ISA_SQRT] = { 1, 0, "llvm.sqrt", "sqrt", "vsqrt", "$1, $0", "=x,x,r" },
+	[ISA_ADD] = { 2, LLVMFAdd, NULL, "add", "vadd", "$2, $1, $0", "=x,x,x,r,r" },
+	[ISA_SUB] = { 2, LLVMFSub, NULL, "sub", "vsub", "$2, $1, $0", "=x,x,x,r,r" },
+	[ISA_MUL] = { 2, LLVMFMul, NULL, "mul", "vmul", "$2, $1, $0", "=x,x,x,r,r" },
+	[ISA_DIV] = { 2, LLVMFDiv, NULL, "div", "vdiv", "$2, $1, $0", "=x,x,x,r,r" },
+	[ISA_MAD] = { 3, 0, "llvm.fma", "vfmadd", "vfmadd213", "$3, $2, $0", "=x,0,x,x,r,r" },
+	[ISA_SQRT] = { 1, 0, "llvm.sqrt", "sqrt", "vsqrt", "$1, $0", "=x,x,r,r" },
 };
 
 static const u8 x86_roundings[] = { [ROUND_DOWN] = 1, [ROUND_UP] = 2, [ROUND_ZERO] = 3 };
 
-/* A table of the control register's value for each rounding. Flags stay set: clearing is slow. */
-static ir_value control_words(struct ptx_lower *l)
+ir_value number_control_word(struct ptx_lower *l, bool flushing, enum rounding mode)
 {
-	static const char name[] = "isa.control_words";
-	ir_value table = LLVMGetNamedGlobal(l->module, name), words[4], contents;
+	/* All exceptions are masked. Their flags are set already, since changing those is slow. */
+	const u32 normal = 0x1fbf, flush_results = 0x8000, flush_operands = 0x40;
+	u32 word = normal | x86_roundings[mode] << 13 | flushing * (flush_results | flush_operands);
+	ir_value constant;
+	char name[32];
 
-	if (table)
-		return table;
-	for (u32 i = 0; i < ARRAY_SIZE(words); i++)
-		words[i] = ir_immediate(l, 32, 0x1fbf | i << 13);
-	contents = LLVMConstArray2(LLVMTypeOf(words[0]), words, ARRAY_SIZE(words));
-	table = LLVMAddGlobal(l->module, LLVMTypeOf(contents), name);
-	LLVMSetInitializer(table, contents);
-	LLVMSetGlobalConstant(table, true);
-	LLVMSetLinkage(table, LLVMPrivateLinkage);
-	return table;
+	snprintf(name, sizeof(name), "isa.control.%x", word);
+	constant = LLVMGetNamedGlobal(l->module, name);
+	if (constant)
+		return constant;
+	constant = LLVMAddGlobal(l->module, LLVMInt32TypeInContext(l->context), name);
+	LLVMSetInitializer(constant, ir_immediate(l, 32, word));
+	LLVMSetGlobalConstant(constant, true);
+	LLVMSetLinkage(constant, LLVMPrivateLinkage);
+	return constant;
 }
 
 static ir_value compute_directed(struct ptx_lower *l, enum isa_operation operation,
@@ -210,7 +222,7 @@ static ir_value compute_directed(struct ptx_lower *l, enum isa_operation operati
 	const char *suffix = ir_width(operands[0]) == 32 ? "ps" : "pd";
 	u32 count = operations[operation].count, no_exceptions = 8;
 	struct ir_native function = { .vectors = count };
-	ir_value args[4];
+	ir_value args[5];
 	char text[96];
 
 	for (u32 i = 0; i < count; i++)
@@ -219,16 +231,17 @@ static ir_value compute_directed(struct ptx_lower *l, enum isa_operation operati
 		snprintf(text, sizeof(text), "llvm.x86.avx512.%s.%s.512",
 			 operations[operation].intrinsic, suffix);
 		function.intrinsic = text;
-		args[count] = ir_immediate(l, 32, x86_roundings[mode] | no_exceptions);
+		args[count++] = ir_immediate(l, 32, x86_roundings[mode] | no_exceptions);
 	} else {
-		snprintf(text, sizeof(text), "vldmxcsr %d($%u); %s%s %s; vldmxcsr ($%u)",
-			 4 * x86_roundings[mode], count + 1, operations[operation].mnemonic, suffix,
-			 operations[operation].operands, count + 1);
+		snprintf(text, sizeof(text), "vldmxcsr ($%u); %s%s %s; vldmxcsr ($%u)", count + 1,
+			 operations[operation].mnemonic, suffix, operations[operation].operands,
+			 count + 2);
 		function.assembly = text;
 		function.constraints = operations[operation].constraints;
-		args[count] = control_words(l);
+		args[count++] = number_control_word(l, l->flushing, mode);
+		args[count++] = number_control_word(l, l->flushing, ROUND_NEAREST);
 	}
-	return ir_native(l, &function, args, count + 1);
+	return ir_native(l, &function, args, count);
 }
 
 ir_value number_compute(struct ptx_lower *l, enum isa_operation operation, ir_value *operands,

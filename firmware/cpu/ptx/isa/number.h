@@ -28,12 +28,17 @@ double number_greatest(enum ptx_type format);
 ir_value number_widen(struct ptx_lower *l, ir_value value, enum ptx_type format);
 /* An operand as a number, with a lane for each half if it is packed. */
 ir_value number_get(struct ptx_lower *l, u32 operand, enum ptx_type type, bool ftz);
+/* The same for an operand of the CPU's arithmetic, which in a flushing kernel sees to .ftz. */
+ir_value number_get_for_cpu(struct ptx_lower *l, u32 operand, enum ptx_type type, bool ftz);
 
 /* Round a number to @format. A float's NaN becomes the card's, with all bits set but the sign. */
 ir_value number_narrow(struct ptx_lower *l, ir_value a, enum ptx_type format, enum rounding mode);
 /* One of ISA_ADD to ISA_SQRT, correctly rounded. */
 ir_value number_compute(struct ptx_lower *l, enum isa_operation operation, ir_value *operands,
 			enum rounding mode);
+
+/* The address of a value for the MXCSR register. */
+ir_value number_control_word(struct ptx_lower *l, bool flushing, enum rounding mode);
 
 /* Make @a a zero of the same sign where @gauge is smaller than @limit. */
 ir_value number_flush_below(struct ptx_lower *l, ir_value a, ir_value gauge, double limit);

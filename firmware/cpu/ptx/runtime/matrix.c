@@ -319,7 +319,7 @@ VECTOR_CODE static void multiply_floats(struct matrix_product *p)
 	enum ptx_type type = form.c_type == form.d_type ? form.c_type : PTX_F32;
 	bool adds_c_last = per_line == LINE_BYTES;
 	struct b_row b[MAX_FLOAT_DEPTH];
-	struct term terms[MAX_FLOAT_DEPTH];
+	struct term terms[MAX_FLOAT_DEPTH] = { 0 };
 	struct decoded a;
 
 	decode_all(form.a_type, p->a, rows * depth, &a);

@@ -3,6 +3,7 @@
 #include "firmware/cpu/ptx/runtime/worker.h"
 
 #include <sys/mman.h>
+#include <xmmintrin.h>
 
 #include "uapi/hopper_launch.h"
 
@@ -113,6 +114,8 @@ void ptx_run(struct ptx_worker *worker, const struct ptx_launch *launch, u64 fir
 {
 	if (!count)
 		return;
+	/* A kernel that faulted may have left another rounding or flushing mode behind. */
+	_mm_setcsr(_MM_MASK_MASK | _MM_EXCEPT_MASK);
 	worker->context.launch = *launch;
 	worker->count = count;
 	split_index(first, launch->grid, worker->context.block_id);
