@@ -117,9 +117,11 @@ int ptx_compile(const struct ptx_module *module, const struct ptx_variant *varia
 		return diag(-EINVAL, "no such kernel, or no such shape of block");
 	if (module->kernels[variant->kernel].unsupported)
 		return diag(-ENOTSUP, "%s", module->kernels[variant->kernel].unsupported);
-	if (!__builtin_cpu_supports("x86-64-v3"))
+	if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+	    !__builtin_cpu_supports("bmi2"))
 		return diag(-ENOTSUP, "the software GPU needs a CPU with AVX2");
-	c.avx512 = __builtin_cpu_supports("x86-64-v4") && !(variant->flags & PTX_VARIANT_AVX2);
+	c.avx512 = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
+		   __builtin_cpu_supports("avx512dq") && !(variant->flags & PTX_VARIANT_AVX2);
 	c.machine = create_machine(c.avx512);
 	c.context = LLVMContextCreate();
 	c.module = LLVMModuleCreateWithNameInContext("ptx", c.context);

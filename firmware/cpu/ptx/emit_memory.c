@@ -431,7 +431,7 @@ static void access_tested(struct ptx_emitter *e, struct access *a, const struct 
 	struct chunk chunk = { .lanes = lanes, .span = lanes * a->count };
 	LLVMBasicBlockRef consecutive = new_block(e), done = new_block(e);
 	LLVMValueRef pointer = spread_pointer(e, spread, extract(e, spread->index, 0));
-	LLVMValueRef results[MAX_VECTOR];
+	LLVMValueRef results[MAX_VECTOR] = {};
 	s64 offsets[MAX_LANES];
 
 	for (u32 part = 0; part < a->count; part++)
@@ -477,7 +477,7 @@ static void access_lanes(struct ptx_emitter *e, struct access *a)
 		return;
 	}
 	spread = access_spread(e, node);
-	if (dense && !spread.scattered && a->size * a->count % spread.scale == 0 &&
+	if (dense && !spread.scattered && a->size * a->count % (node->scale ?: 1) == 0 &&
 	    (node->block->loop || e->g->node_count < SMALL_KERNEL))
 		access_tested(e, a, &spread);
 	else
