@@ -54,6 +54,12 @@ for group in "${groups[@]}"; do
 			run "$name" "$test"
 			run "$name (no VRAM mapping)" env HEDDLE_DISABLE=vram-map "$test"
 			;;
+		compiler)
+			run "$name" env HEDDLE_DEVICE=cpu "$test"
+			if [ "$name" = compiler/kernels ]; then
+				run "$name (AVX2)" env HEDDLE_DEVICE=cpu HEDDLE_DISABLE=avx512 "$test"
+			fi
+			;;
 		cuda) run "$name" "$build/bin/heddle" run "$test" ;;
 		*) run "$name" "$test" ;;
 		esac

@@ -12,10 +12,8 @@
 
 #include "firmware/cpu/ptx/flatten.h"
 
-#define MAX_INLINE_DEPTH 24
-/* Past the first size in nodes only small functions are inlined, and past the second, none. */
-#define INLINE_ALL_LIMIT 6000
-#define INLINE_LIMIT 40000
+/* In statements: what a kernel may grow by, and the most that a call by pointer inlines. */
+#define INLINE_BUDGET 20000
 #define SMALL_FUNCTION 60
 #define SLOT 16
 
@@ -157,17 +155,26 @@ static void call_subroutine(struct flattener *f, struct instance *in, const stru
 		     push(f->stack, &offset, function->results.at[i]->size));
 }
 
-static bool may_inline(const struct flattener *f, const struct instance *in,
-		       const struct function *function)
+/* Its size with all that it calls inlined. A function that recurses is beyond any budget. */
+static u32 full_size(struct flattener *f, const struct function *function)
 {
-	u32 limit = function->statements.count > SMALL_FUNCTION ? INLINE_ALL_LIMIT : INLINE_LIMIT;
+	u32 *known = map_get(&f->sizes, function->symbol->index, NULL, 0), size = 1;
 
-	if (in->depth > MAX_INLINE_DEPTH || f->g->node_count > limit)
-		return false;
-	for (; in; in = in->caller)
-		if (in->function == function)
-			return false;
-	return true;
+	if (known)
+		return *known;
+	known = pool_new(f->g->pool, u32, 1);
+	*known = INLINE_BUDGET + 1;
+	map_put(f->g->pool, &f->sizes, function->symbol->index, NULL, 0, known);
+	vec_for_each(statement, &function->statements) {
+		const struct function *callee = NULL;
+		struct call call;
+
+		if (!strcmp(statement->insn.op->name, "call") &&
+		    call_decode(&statement->insn, &call) && call.target->kind == PTX_SYMBOL)
+			callee = f->g->source->symbols.at[call.target->index]->function;
+		size = min_u64(size + 1 + (callee ? full_size(f, callee) : 0), INLINE_BUDGET + 1);
+	}
+	return *known = size;
 }
 
 static void call_function(struct flattener *f, struct instance *in, const struct ptx_insn *insn,
@@ -175,15 +182,13 @@ static void call_function(struct flattener *f, struct instance *in, const struct
 {
 	struct instance callee;
 
-	if (!may_inline(f, in, function)) {
+	if (f->inlined + full_size(f, function) > INLINE_BUDGET) {
 		call_subroutine(f, in, insn, call, function);
 		return;
 	}
-	/* Even an empty function counts, or a tree of them could be inlined without end. */
-	f->g->node_count++;
+	f->inlined += 1 + function->statements.count;
 	instance_init(f, &callee, function, in->frame);
-	callee.caller = in;
-	callee.depth = in->depth + 1;
+	callee.inlined = true;
 	for (u32 i = 0; i < function->params.count; i++)
 		copy(f, place_of_symbol(f, &callee, function->params.at[i]),
 		     actual(f, in, insn, call->arguments, i));
@@ -221,7 +226,7 @@ void flatten_call(struct flattener *f, struct instance *in, const struct ptx_ins
 		found = graph_block(g);
 		other = graph_case(g, f->at, pointer, symbol->index + 1, found);
 		f->at = found;
-		if (symbol->function->statements.count > SMALL_FUNCTION || in->caller)
+		if (full_size(f, symbol->function) > SMALL_FUNCTION || in->inlined)
 			call_subroutine(f, in, insn, &call, symbol->function);
 		else
 			call_function(f, in, insn, &call, symbol->function);

@@ -23,8 +23,7 @@ struct place {
 /* One copy of a function's body. */
 struct instance {
 	const struct function *function;
-	const struct instance *caller; /* if it is inlined */
-	u32 depth;
+	bool inlined;
 	struct frame *frame;
 	struct ptx_atom *registers;
 	struct map places;
@@ -35,7 +34,8 @@ struct instance {
 struct flattener {
 	struct graph *g;
 	struct block *entry, *at;
-	struct map specials;
+	struct map specials, sizes;
+	u32 inlined; /* statements */
 	VEC(struct subroutine *) subroutines;
 	struct ptx_atom stack, stack_limit;
 	u32 interleave; /* the size of every local access, if lanes can be interleaved by it */

@@ -235,8 +235,8 @@ static void define_label(struct parser *p, struct token name)
 	struct lexer *lexer = &p->lexer;
 
 	if (map_get(&p->label_names, p->scope, name.text, name.length))
-		lexer_fail(lexer, "%.*s is defined twice", (int)min_u64(name.length, 200),
-			   name.text);
+		line_fail(p->pool, -EINVAL, name.line, "%.*s is defined twice",
+			  (int)min_u64(name.length, 200), name.text);
 	map_put(p->pool, &p->label_names, p->scope, name.text, name.length, label);
 	label->statement = p->function->statements.count;
 	if (lexer_accept(lexer, ".branchtargets")) {
