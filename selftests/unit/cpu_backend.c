@@ -9,6 +9,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -87,6 +88,24 @@ TEST(vram_runs_out_cleanly)
 	CHECK_EQ(bytes, 2 * MiB);
 	rig.ops->memory_free(first);
 	OK(rig.ops->memory_alloc(rig.device, BACKEND_VRAM, 8 * MiB, NULL, &second));
+}
+
+TEST(many_objects_leave_the_program_its_descriptors)
+{
+	struct rlimit files = { FD_SETSIZE, 4 * FD_SETSIZE };
+	struct backend_memory *memory;
+	int count = 0, error;
+
+	if (setrlimit(RLIMIT_NOFILE, &files))
+		test_skip("the hard limit on descriptors is too low");
+	setenv("HEDDLE_CPU_VRAM", "16G", 1);
+	rig_open();
+	for (; count < 2 * FD_SETSIZE; count++)
+		OK(rig.ops->memory_alloc(rig.device, BACKEND_VRAM, 2 * MiB, NULL, &memory));
+	CHECK(dup(STDOUT_FILENO) < FD_SETSIZE);
+	while (!(error = rig.ops->memory_alloc(rig.device, BACKEND_VRAM, 2 * MiB, NULL, &memory)))
+		count++;
+	CHECK(error == -ENOMEM && count < 4 * FD_SETSIZE);
 }
 
 TEST(settings_are_checked)

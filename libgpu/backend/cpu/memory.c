@@ -4,15 +4,39 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/select.h>
 #include <sys/stat.h>
 
 #include "libgpu/backend/cpu/cpu.h"
 #include "libgpu/util/diag.h"
 
+/*
+ * A program may hold thousands of objects. Once they crowd its descriptors, raise its soft limit,
+ * and move new ones above those that select() can name.
+ */
+static int out_of_the_way(int fd)
+{
+	struct rlimit files;
+	int moved;
+
+	if (fd < 0 || getrlimit(RLIMIT_NOFILE, &files) ||
+	    (u64)fd < min_u64(files.rlim_cur, FD_SETSIZE) / 2)
+		return fd;
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+	moved = fcntl(fd, F_DUPFD_CLOEXEC, FD_SETSIZE);
+	if (moved < 0)
+		return fd;
+	close(fd);
+	return moved;
+}
+
 static int create_file(struct backend_device *device, const char *name, u64 size)
 {
-	int fd = cpu_fd_hold(device, memfd_create(name, MFD_CLOEXEC), "create memory"), error;
+	int fd = out_of_the_way(memfd_create(name, MFD_CLOEXEC)), error;
 
+	fd = cpu_fd_hold(device, fd, "create memory");
 	if (fd < 0 || !ftruncate(fd, size))
 		return fd;
 	error = cpu_errno("size its memory");
