@@ -151,6 +151,8 @@ LLVMValueRef value_base(struct ptx_emitter *e, struct value *value, u32 lane);
 LLVMValueRef value_lane(struct ptx_emitter *e, struct value *value, u32 lane);
 /* A scalar if a gang has one lane. */
 LLVMValueRef value_vector(struct ptx_emitter *e, struct value *value);
+/* The bits of a float, with the card's NaN in place of any other. */
+LLVMValueRef canonical_nan(struct ptx_emitter *e, LLVMValueRef bits);
 LLVMValueRef node_input(struct ptx_emitter *e, const struct node *node, u32 index, int lane);
 #define ALL_LANES (-1)
 /* An operand of at most 64 bits that is uniform, as an i64. */

@@ -20,8 +20,8 @@ struct operands {
 	LLVMValueRef value, swap;
 };
 
-static LLVMValueRef combine_floats(struct ptx_emitter *e, const struct atomic *a, LLVMValueRef old,
-				   LLVMValueRef value)
+static LLVMValueRef apply_float(struct ptx_emitter *e, const struct atomic *a, LLVMValueRef old,
+				LLVMValueRef value, bool ftz)
 {
 	static const char *const names[] = {
 		[ATOM_ADD] = "add.rn", [ATOM_MIN] = "min", [ATOM_MAX] = "max"
@@ -35,9 +35,8 @@ static LLVMValueRef combine_floats(struct ptx_emitter *e, const struct atomic *a
 	struct ptx_insn insn;
 	char opcode[32];
 
-	/* The card flushes single-precision subnormals in global memory only. */
-	snprintf(opcode, sizeof(opcode), "%s%s.%s", names[a->mode],
-		 a->ptx_type == PTX_F32 && a->locked ? ".ftz" : "", ptx_types[a->ptx_type].name);
+	snprintf(opcode, sizeof(opcode), "%s%s.%s", names[a->mode], ftz ? ".ftz" : "",
+		 ptx_types[a->ptx_type].name);
 	opcode_parse(e->g->pool, &e->g->opcodes, opcode, strlen(opcode), &insn);
 	atoms[0].written = true;
 	insn.atoms = atoms;
@@ -50,6 +49,34 @@ static LLVMValueRef combine_floats(struct ptx_emitter *e, const struct atomic *a
 	if (!lower_end(&l))
 		insn_fail(e->g->pool, &a->node->insn);
 	return recast(e, l.values[0], a->type);
+}
+
+static LLVMValueRef nan_or(struct ptx_emitter *e, LLVMValueRef bits, LLVMValueRef other)
+{
+	LLVMValueRef number = recast(e, bits, scalar_type(e, PTX_F64));
+
+	return choose(e, LLVMBuildFCmp(e->b, LLVMRealUNO, number, number, ""), bits, other);
+}
+
+/* In global memory only, the card flushes subnormal floats and leaves a double's NaN as it is. */
+static LLVMValueRef combine_floats(struct ptx_emitter *e, const struct atomic *a,
+				   LLVMValueRef pointer, LLVMValueRef old, LLVMValueRef value)
+{
+	LLVMValueRef result = apply_float(e, a, old, value, false), global = result, offset;
+
+	if (a->ptx_type == PTX_F32)
+		global = apply_float(e, a, old, value, true);
+	else if (a->ptx_type == PTX_F64)
+		global = nan_or(e, value, nan_or(e, old, result));
+	if (a->node->decoded.space == SPACE_GENERIC) {
+		offset = LLVMBuildPtrDiff2(e->b, e->i8, pointer, e->window_pointers[SPACE_SHARED],
+					   "");
+		result = choose(e, compare_with(e, LLVMIntULT, offset, PTX_SHARED_SIZE), result,
+				global);
+	} else if (a->locked) {
+		result = global;
+	}
+	return a->ptx_type == PTX_F32 ? canonical_nan(e, result) : result;
 }
 
 LLVMValueRef combine_integers(struct ptx_emitter *e, u32 mode, bool is_signed, LLVMValueRef a,
@@ -101,12 +128,12 @@ LLVMValueRef reduce_lanes(struct ptx_emitter *e, u32 mode, bool is_signed, LLVMV
 		VALUES(choose(e, mask, vector, reduction_identity(vector, mode, is_signed))));
 }
 
-static LLVMValueRef combine(struct ptx_emitter *e, const struct atomic *a, LLVMValueRef old,
-			    struct operands in)
+static LLVMValueRef combine(struct ptx_emitter *e, const struct atomic *a, LLVMValueRef pointer,
+			    LLVMValueRef old, struct operands in)
 {
 	if (a->mode == ATOM_CAS)
 		return choose(e, compare(e, LLVMIntEQ, old, in.value), in.swap, old);
-	return a->is_float ? combine_floats(e, a, old, in.value) :
+	return a->is_float ? combine_floats(e, a, pointer, old, in.value) :
 			     combine_integers(e, a->mode, a->is_signed, old, in.value);
 }
 
@@ -160,7 +187,7 @@ static LLVMValueRef update_once(struct ptx_emitter *e, const struct atomic *a, L
 		return LLVMBuildAtomicRMW(e->b, LLVMAtomicRMWBinOpAdd, pointer, in.value,
 					  LLVMAtomicOrderingSequentiallyConsistent, false);
 	update = update_begin(e, a, pointer);
-	update_end(e, a, &update, combine(e, a, update.old, in));
+	update_end(e, a, &update, combine(e, a, pointer, update.old, in));
 	return update.old;
 }
 
@@ -199,7 +226,8 @@ static void update_together(struct ptx_emitter *e, const struct atomic *a, LLVMV
 	loop = lanes_begin(e, e->mask);
 	if (results)
 		store(e, element_at(e, a->type, results, loop.lane), get(e, current));
-	set(e, current, combine(e, a, get(e, current), lane_operands(e, a, staged, loop.lane)));
+	set(e, current,
+	    combine(e, a, pointer, get(e, current), lane_operands(e, a, staged, loop.lane)));
 	lanes_end(e, &loop);
 	update_end(e, a, &update, get(e, current));
 }

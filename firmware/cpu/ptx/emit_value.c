@@ -73,7 +73,7 @@ LLVMValueRef value_vector(struct ptx_emitter *e, struct value *value)
 	return bases ? op(e, LLVMAdd, concatenate(e, segments, bases), vector) : vector;
 }
 
-static LLVMValueRef canonical_nan(struct ptx_emitter *e, LLVMValueRef bits)
+LLVMValueRef canonical_nan(struct ptx_emitter *e, LLVMValueRef bits)
 {
 	LLVMValueRef number = recast(e, bits, scalar_type(e, PTX_F32));
 	LLVMValueRef nan =
