@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: MIT
+
+TESTS += $(O)/selftests/ptx/conformance $(O)/selftests/data/h100.txt
+
+$(O)/selftests/ptx/conformance: $(call objects,selftests/ptx) $(HARNESS) $(LIBGPU)
+	$(call link,-L$(O)/lib -lgpu -lm -Xlinker -rpath='$$ORIGIN/../../lib')
+$(O)/selftests/data/h100.txt: selftests/ptx/h100.txt
+	$(call step,CP) cp $< $@
