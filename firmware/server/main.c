@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <ctype.h>
 #include <err.h>
 #include <errno.h>
 #include <getopt.h>
@@ -19,6 +18,7 @@
 
 #include "firmware/server/pci.h"
 #include "libgpu/util/diag.h"
+#include "libgpu/util/number.h"
 
 static const char usage[] =
 	"Usage: heddle-firmware [OPTION...] --socket-path=PATH\n"
@@ -44,19 +44,14 @@ struct options {
 
 static struct sockaddr_un address = { .sun_family = AF_UNIX };
 
-/* A decimal number, with K, M or G after it if @sized. */
 static u64 parse_number(const char *option, bool sized, u64 least, u64 most)
 {
-	static const char units[] = "KMG";
-	char *end;
-	u64 value = strtoull(optarg, &end, 10);
-	const char *unit = sized && *end ? strchr(units, toupper(*end)) : NULL;
-	int shift = unit ? 10 * (unit - units + 1) : 0;
+	u64 value;
 
-	if (!isdigit(*optarg) || end[!!unit] || value > most >> shift || value << shift < least)
+	if (!number_parse(optarg, sized, least, most, &value))
 		errx(2, "--%s takes a %s from %" PRIu64 " to %" PRIu64, option,
 		     sized ? "size, such as 512M or 8G," : "number", least, most);
-	return value << shift;
+	return value;
 }
 
 static void parse_options(struct options *options, int argc, char **argv)

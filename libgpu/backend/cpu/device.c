@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: MIT
-#include <ctype.h>
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "libgpu/backend/cpu/cpu.h"
 #include "libgpu/util/diag.h"
+#include "libgpu/util/number.h"
 
 #define MAX_DEVICES 16
 #define MAX_FDS (1 << 20)
@@ -54,25 +52,12 @@ static void cpu_abandon(struct backend_device *device)
 /* If the variable is set, read it into @value: a number, which K, M or G may follow. */
 static int read_setting(const char *name, u64 least, u64 most, u64 *value)
 {
-	static const char units[] = "KMG";
-	const char *text = secure_getenv(name), *unit;
-	unsigned int shift = 0;
-	u64 number;
-	char *end;
+	const char *text = secure_getenv(name);
 
-	if (!text || !*text)
+	if (!text || !*text || number_parse(text, true, least, most, value))
 		return 0;
-	number = strtoull(text, &end, 10);
-	unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-	if (unit) {
-		shift = 10 * (unit - units + 1);
-		end++;
-	}
-	if (*end || number > most >> shift || number << shift < least)
-		return diag(-EINVAL, "%s is \"%s\", and must be a number from %lu to %lu", name,
-			    text, least, most);
-	*value = number << shift;
-	return 0;
+	return diag(-EINVAL, "%s is \"%s\", and must be a number from %lu to %lu", name, text,
+		    least, most);
 }
 
 static int count_devices(u64 *count)
