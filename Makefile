@@ -39,7 +39,7 @@ link = $(call step,LD) $(CC) $(CFLAGS) $(BASE_LDFLAGS) $(LDFLAGS) -o $@ $(filter
 	$(UTIL_LIBS)
 
 PACKAGES := gcc g++ pkg-config
-TEST_PACKAGES := clang-format clang-tidy shellcheck
+TEST_PACKAGES := clang-format clang-tidy shellcheck python3 black flake8 mypy
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
@@ -76,6 +76,7 @@ test:
 sources = $(patsubst ./%,%,$(shell find uapi kmod libgpu firmware tools selftests examples \
 	-name '$(1)' 2>/dev/null))
 C_FILES := $(call sources,*.c)
+PYTHON_FILES := $(call sources,*.py)
 FORMATTED := $(C_FILES) $(foreach type,h cu cuh cl,$(call sources,*.$(type)))
 
 # The module is kernel code: sparse and checkpatch lint it, in kmod/build.mk.
@@ -86,9 +87,13 @@ $(O)/lint/%.ok: %.c $(O)/obj/%.o .clang-tidy
 lint: $(patsubst %.c,$(O)/lint/%.ok,$(filter-out kmod/%,$(C_FILES)))
 	$(Q)clang-format --dry-run --Werror $(FORMATTED)
 	$(Q)shellcheck -x .ci/run $(call sources,*.sh)
+	$(Q)black --quiet --check --diff -l 100 $(PYTHON_FILES)
+	$(Q)flake8 --max-line-length 100 $(PYTHON_FILES)
+	$(Q)mypy --strict --no-error-summary --cache-dir $(O)/lint/mypy $(PYTHON_FILES)
 
 format:
 	$(Q)clang-format -i $(FORMATTED)
+	$(Q)black --quiet -l 100 $(PYTHON_FILES)
 
 clean:
 	$(Q)rm -rf $(O)

@@ -44,6 +44,7 @@ enum {
 	ROW("launch-cpu", "us", 5, launch_cpu, 0, "CPU time per launch in a busy stream")		\
 	ROW("launch-chain", "us", 2.5, launch_chain, 0, "time per dependent launch")			\
 	ROW("launch-grids", "us", 0, launch_grids, 0, "the same with grids that fill every SM")		\
+	ROW("wait-cpu", "%", 0, wait_cpu, 0, "share of a core that a wait of 0.9 s uses")		\
 	ROW("trip-pageable", "us", 2.5, trip, PAGEABLE, "64 bytes in, launch, 64 bytes out, wait")	\
 	ROW("trip-pinned", "us", 2.5, trip, PINNED, "the same with pinned memory")			\
 	ROW("small-in", "us", 2, small_copy, IN, "synchronous copy of 64 bytes to the device")		\

@@ -115,6 +115,18 @@ KERNEL residual(KERNEL_PARAMETERS)
 		atomicMax(out, most);
 }
 
+/* Does nothing for n nanoseconds, and then counts that. */
+KERNEL doze(KERNEL_PARAMETERS)
+{
+	u64 start, now;
+
+	asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
+	do
+		asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+	while (now - start < n);
+	++*out;
+}
+
 #define KERNEL_ADDRESS(name) name,
 
 void launch_with_chevrons(const struct launch *l, void *stream)

@@ -11,7 +11,7 @@
 /* clang-format off */
 #define KERNELS(X) \
 	X(advance) X(write_line) X(count_line) X(reverse) X(axpy) X(chase) X(spill) X(relay) \
-	X(iterate) X(relax) X(residual)
+	X(iterate) X(relax) X(residual) X(doze)
 /* clang-format on */
 #define KERNEL_PARAMETERS u32 *out, const u32 *in, u32 n, u32 a, u32 b
 

@@ -74,6 +74,23 @@ double row_launch_cpu(struct workload *w, __unused u64 how)
 	return median(samples, w->long_samples) / (bursts * BURST) / US;
 }
 
+double row_wait_cpu(struct workload *w, __unused u64 how)
+{
+	struct launch doze = { KERNEL_doze, 1, 1, .out = w->scratch };
+	u64 start, used;
+
+	word_write(w, w->scratch, 0);
+	w->api->launch(&doze, w->stream);
+	w->api->wait(w->stream);
+	doze.n = 900000000;
+	start = process_cpu_ns();
+	w->api->launch(&doze, w->stream);
+	w->api->wait(w->stream);
+	used = process_cpu_ns() - start;
+	expect(word_read(w, w->scratch), 2);
+	return 100.0 * used / doze.n;
+}
+
 static void reverse_back_and_forth(struct workload *w, u32 words, u32 launches)
 {
 	for (u32 i = 0; i < launches; i++)
