@@ -164,11 +164,15 @@ struct heddle_pci_group {
  * The counters count entries since the channel was made, and entry n lies at
  * n % HEDDLE_RING_ENTRIES. Always, @finished <= @get <= @put <= @get + HEDDLE_RING_ENTRIES; a @put
  * that breaks this faults the group.
+ *
+ * An entry has finished when all its methods have run. Grids and copies that a compute channel
+ * started may outlast that, unless the group has a time limit: waiting for them stalls its other
+ * compute channels.
  */
 struct heddle_pci_ring {
 	/* Written by the device. */
 	__u64 get; /* copied out of the ring; written before the GPU is given them */
-	__u64 finished; /* run to their end, by the device's own count */
+	__u64 finished; /* by the device's own count */
 	__u64 busy_ns; /* how long the channel has had unfinished entries */
 	__u64 device_reserved[5];
 

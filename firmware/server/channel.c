@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: MIT
 /*
  * A guest's channel. Entries are copied from its ring to the backend's in batches, and each batch
- * ends in a trailer: a pushbuffer of the firmware's that releases the batch's number once all
- * before it has run. That gives the count of finished entries, and the room in the backend's ring.
+ * ends in a trailer: a pushbuffer of the firmware's that releases the batch's number. That gives
+ * the count of finished entries, and the room in the backend's ring.
+ *
+ * On the card, a channel that waits for its grids to end stalls all compute channels of its group,
+ * so streams would not overlap. A compute channel's trailer waits only if there is a time limit to
+ * keep. Otherwise, grids may still run when their batch counts as finished, unless the guest has
+ * put its own wait for them in the channel, as libgpu does before later work and before it sleeps.
  *
  * The trailers are in the guest's address space, so its kernels can rewrite them and forge the
  * number. A rewritten trailer has no more rights than their own pushbuffers. A number is taken only
@@ -44,6 +49,7 @@ struct channel {
 	struct backend_memory *memory;
 	struct trailers *trailers;
 	u64 address; /* of the trailers */
+	bool waits_for_idle;
 
 	u64 get, finished; /* entries */
 	u64 batches, finished_batches;
@@ -83,6 +89,7 @@ int channel_create(struct device *device, struct group *group, const struct comm
 					  &channel->backend);
 	if (error)
 		goto unbind;
+	channel->waits_for_idle = group->timeout_ns || command->is.engine != HEDDLE_ENGINE_COMPUTE;
 	group->channels[command->is.channel] = channel;
 	return 0;
 
@@ -143,7 +150,8 @@ static u64 end_batch(struct channel *channel)
 		.payload_low = batch,
 		.payload_high = batch >> 32,
 		.execute = HOPPER_PUT(SEM_OPERATION, HOPPER_SEM_RELEASE) |
-			   HOPPER_PUT(SEM_RELEASE_WFI, 1) | HOPPER_PUT(SEM_PAYLOAD_64, 1),
+			   HOPPER_PUT(SEM_RELEASE_WFI, channel->waits_for_idle) |
+			   HOPPER_PUT(SEM_PAYLOAD_64, 1),
 	};
 	return (channel->address + offsetof(struct trailers, slots[slot])) |
 	       HOPPER_PUT(ENTRY_WORDS, sizeof(struct trailer) / sizeof(u32));

@@ -18,9 +18,10 @@
 /* QEMU gives up on a reply after five. */
 #define SETTLE_SECONDS 3
 
-/* Faults and the firmware's own releases raise no interrupt, so unfinished work is looked at. */
+/* Faults and the firmware's own releases raise no interrupt, so it sleeps in naps if it has groups.
+ */
 #define SHORTEST_NAP_MS 1
-#define LONGEST_NAP_MS 20
+#define LONGEST_NAP_MS 50
 
 void device_wake(struct device *device)
 {
@@ -167,7 +168,7 @@ static void listen_for(struct device *device, int timeout_ms)
 	}
 	if (count == 1 && !timeout_ms)
 		return;
-	if (poll(fds, count, count == 1 ? -1 : timeout_ms) <= 0)
+	if (poll(fds, count, list_empty(&device->by_rank) ? -1 : timeout_ms) <= 0)
 		return;
 	if (fds[0].revents)
 		eventfd_read(device->wake, &unused);

@@ -73,17 +73,17 @@ TEST(the_vector_is_raised_only_while_armed)
 	check_neighbour_and_quit();
 }
 
-TEST(an_idle_device_sleeps_until_the_doorbell)
+TEST(a_device_with_no_groups_sleeps_until_the_doorbell)
 {
 	u32 nap;
 
-	start(0);
-	CHECK_EQ(context_finish(&context), HEDDLE_FAULT_NONE);
+	guest_boot(&guest);
 	/* A doorbell from before may end one more nap. */
 	do {
 		nap = guest.control->asleep;
 		usleep(100000);
 	} while (!nap || nap != guest.control->asleep);
+	context_open(&neighbour, &guest, 1, 0);
 	check_neighbour_and_quit();
 }
 
