@@ -127,6 +127,8 @@ void machine_start(struct vm *vm)
 	fcntl(vm->port, F_SETFD, FD_CLOEXEC);
 
 	add_qemu(vm, &command);
+	for (size_t i = 0; i < vm->qemu_options.count; i++)
+		words_add(&command, vm->qemu_options.at[i]);
 	words_split(&command, "-chardev file,id=console,path=/proc/self/fd/1,append=on");
 	words_split(&command, vm_format("-chardev socket,id=port,fd=%d", ends[1]));
 	words_split(&command, "-serial chardev:console -device virtio-serial-pci,max_ports=2");

@@ -22,6 +22,7 @@ static const char usage[] =
 	"  --device NAME           what the firmware runs on: nvidia or cpu\n"
 	"  --devices N             how many virtual GPUs the guest gets (1)\n"
 	"  --firmware-option=OPT   pass OPT to heddle-firmware, such as --vram=4G\n"
+	"  --qemu-option=WORD      add a word to QEMU's command line\n"
 	"  --memory MIB            the guest's memory (2048)\n"
 	"  --cpus N                the guest's processors (2)\n"
 	"  --kernel WHICH          stable, newest, or a folder with boot and lib/modules\n"
@@ -52,6 +53,7 @@ static void parse_options(struct vm *vm, int argc, char **argv)
 		{ "device", required_argument, NULL, 'd' },
 		{ "devices", required_argument, NULL, 'n' },
 		{ "firmware-option", required_argument, NULL, 'f' },
+		{ "qemu-option", required_argument, NULL, 'q' },
 		{ "memory", required_argument, NULL, 'm' },
 		{ "cpus", required_argument, NULL, 'c' },
 		{ "kernel", required_argument, NULL, 'k' },
@@ -76,6 +78,9 @@ static void parse_options(struct vm *vm, int argc, char **argv)
 			break;
 		case 'f':
 			words_add(&vm->firmware_options, optarg);
+			break;
+		case 'q':
+			words_add(&vm->qemu_options, optarg);
 			break;
 		case 'm':
 			vm->memory_mib = parse_count("memory", 256, 1 << 20);

@@ -20,7 +20,7 @@ struct vm {
 	const char *kernel, *module, *append;
 	unsigned int devices, memory_mib, cpus, reboots;
 	bool strict, bare, show_console;
-	struct words firmware_options;
+	struct words firmware_options, qemu_options;
 	char **program;
 
 	const char *prefix; /* holds bin and lib */
