@@ -34,9 +34,12 @@
 #define CLAIM_CYCLES 100000
 #define SLICE_CYCLES 1000000
 
+/* A tick takes a core from a worker for tens of microseconds, so idle ones slow down. */
 #define TICK_NS 1000000
+#define SLOW_TICK_NS 4000000
+#define FAST_TICKS 8
 /* Before a stalled job gets another worker, if it is not seen to wait and may just be slow. */
-#define PATIENCE_TICKS 200
+#define PATIENCE_TICKS 50
 #define STACK_SIZE MiB
 
 struct worker {
@@ -56,7 +59,8 @@ static struct {
 	struct cpu_doorbell *doorbell;
 	unsigned int cores;
 	int timer;
-	bool ticking;
+	u32 tick_ns; /* or 0 */
+	u32 idle_ticks; /* in a row, that summoned no one */
 
 	struct list jobs; /* those with parts to claim, the next to be served first */
 	unsigned int worker_count;
@@ -112,13 +116,20 @@ static void worker_lock(void)
 	pthread_mutex_lock(&pool.lock);
 }
 
-static void set_ticking_locked(bool ticking)
+static void set_tick_locked(u32 tick_ns)
 {
-	struct timespec period = { .tv_nsec = ticking ? TICK_NS : 0 };
+	struct timespec period = { .tv_nsec = tick_ns };
 
-	if (pool.ticking != ticking)
+	if (pool.tick_ns != tick_ns)
 		timerfd_settime(pool.timer, 0, &(struct itimerspec){ period, period }, NULL);
-	pool.ticking = ticking;
+	pool.tick_ns = tick_ns;
+	pool.idle_ticks = 0;
+}
+
+static void start_ticking_locked(void)
+{
+	if (!pool.tick_ns)
+		set_tick_locked(TICK_NS);
 }
 
 void *job_alloc(size_t size, const struct job_ops *ops, struct channel *channel)
@@ -298,7 +309,7 @@ static void enter_job_locked(struct job *job)
 	list_remove(&job->node);
 	list_append(&pool.jobs, &job->node);
 	pool.active++;
-	set_ticking_locked(true);
+	start_ticking_locked();
 	if (!is_short(job) || pool.jobs.next != &job->node)
 		share_locked();
 }
@@ -387,7 +398,7 @@ static void sleep_locked(u32 kicks)
 			return;
 	}
 	if (groups_acquiring_locked())
-		set_ticking_locked(true);
+		start_ticking_locked();
 	pool.sleeping++;
 	pthread_mutex_unlock(&pool.lock);
 	syscall(SYS_futex, &doorbell->futex, FUTEX_WAIT, futex, NULL);
@@ -448,7 +459,7 @@ static bool find_stalls_locked(void)
 
 void scheduler_tick(void)
 {
-	bool stalled;
+	bool wanted, unattended;
 	u64 ticks;
 
 	if (read(pool.timer, &ticks, sizeof(ticks)) != sizeof(ticks))
@@ -462,17 +473,20 @@ void scheduler_tick(void)
 			set_stuck_locked(worker, claims == worker->claims_at_tick);
 		worker->claims_at_tick = claims;
 	}
-	stalled = find_stalls_locked();
-	if (stalled) {
-		summon_locked(1);
-	} else if (!pool.active && !pool.spinning) {
-		/* No worker will look at the channels, so arm the doorbell and look on its behalf.
-		 */
+	wanted = find_stalls_locked();
+	unattended = !pool.active && !pool.spinning;
+	if (unattended && !wanted) {
+		/* No worker will look at the channels, so arm the doorbell and look here. */
 		pool.doorbell->armed = pool.sleeping > 0;
-		if (groups_poll_locked() || find_job_locked())
-			summon_locked(1);
-		else if (!pool.stuck && !groups_acquiring_locked())
-			set_ticking_locked(false);
+		wanted = groups_poll_locked() || find_job_locked();
+	}
+	if (wanted) {
+		summon_locked(1);
+		set_tick_locked(TICK_NS);
+	} else if (unattended && !pool.stuck && !groups_acquiring_locked()) {
+		set_tick_locked(0);
+	} else if (++pool.idle_ticks == FAST_TICKS) {
+		set_tick_locked(SLOW_TICK_NS);
 	}
 	scheduler_unlock();
 }
