@@ -56,7 +56,6 @@ static void *serve(void *data)
 	while (!service->stopping) {
 		u64 now = now_ns();
 
-		service->called = false;
 		submit_overdue(context, now - OVERDUE_NS);
 		if (now >= trim_at) {
 			fault_check(context);
@@ -67,6 +66,8 @@ static void *serve(void *data)
 		if (service->deferrals != deferrals || !list_empty(&context->deferred))
 			quiet_ticks = 0;
 		deferrals = service->deferrals;
+		/* Not before: the work above may call too, and then no other call would wake it. */
+		service->called = false;
 
 		if (quiet_ticks < LINGERING_TICKS) {
 			bool held = !list_empty(&context->held);
