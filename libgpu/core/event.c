@@ -236,5 +236,6 @@ gpu_status gpu_stream_after(gpu_stream *stream, gpu_event *event)
 		return status;
 	if (event->context != stream->context)
 		return after_foreign(stream, event);
-	return stream_leave(stream, stream_record_wait(stream, event->ticket));
+	return stream_leave(stream,
+			    stream_join(stream) ?: stream_record_wait(stream, event->ticket));
 }

@@ -125,6 +125,27 @@ TEST(the_default_stream_joins_only_those_that_ask)
 	CHECK_EQ(read_word(joined, data + 2), 1);
 }
 
+/* CUDA names this very call as one that makes the legacy default stream a barrier. */
+TEST(waiting_for_an_event_joins_streams_too)
+{
+	gpu_stream *first, *second;
+	sem_t *gate;
+	u32 *data;
+
+	start();
+	first = new_stream(GPU_STREAM_JOINS_DEFAULT);
+	second = new_stream(GPU_STREAM_JOINS_DEFAULT);
+	data = new_memory(GPU_MEMORY_DEVICE, 8);
+	gate = block(first);
+	OK(gpu_fill(first, data, 3, 4, 1));
+	OK(gpu_stream_after(stream, new_event(0)));
+	OK(gpu_copy(second, data + 1, data, 4));
+	usleep(50000);
+	EXPECT(gpu_stream_query(second), GPU_NOT_READY);
+	sem_post(gate);
+	CHECK_EQ(read_word(second, data + 1), 3);
+}
+
 static void triple(gpu_status status, void *word)
 {
 	CHECK_EQ(status, GPU_OK);
