@@ -25,7 +25,8 @@ struct handle_map {
 struct gpu_context {
 	struct handle handle;
 	pthread_mutex_t lock;
-	_Atomic gpu_status fault;
+	_Atomic gpu_status fault, last_fault; /* recovery clears only the first */
+	atomic_uint faults; /* how many it has had */
 	struct device *device;
 	const struct backend *ops;
 	struct backend_space *space;
@@ -96,6 +97,17 @@ static inline gpu_status context_status(gpu_context *context)
 	gpu_status fault = context->fault;
 
 	return fault ? diag(fault, "%s", context->fault_message) : GPU_OK;
+}
+
+/*
+ * The same for a call that began when the count was @faults. Its work may have been dropped, even
+ * if another thread has recovered the context since.
+ */
+static inline gpu_status context_status_since(gpu_context *context, unsigned int faults)
+{
+	if (context->faults == faults)
+		return context_status(context);
+	return diag(context->last_fault, "%s", context->fault_message);
 }
 
 /* Take the lock, unless the context has a fault. */

@@ -204,8 +204,10 @@ struct later {
 static void copy_in_call(gpu_status status, void *data)
 {
 	struct later *later = data;
+	unsigned int faults = later->context->faults;
 
-	if (!status && copy_now(later->context, later->to, later->from, later->size))
+	if (!status && copy_now(later->context, later->to, later->from, later->size) &&
+	    later->context->faults == faults)
 		fault_raise(later->context);
 	free(later);
 }

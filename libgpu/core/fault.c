@@ -115,7 +115,8 @@ static void explain(gpu_context *context, struct backend_fault *fault)
 /* The message is set. */
 static void stop(gpu_context *context, gpu_status fault)
 {
-	context->fault = fault;
+	context->fault = context->last_fault = fault;
+	context->faults++;
 	context_close_group(context);
 	list_for_each(gpu_stream, stream, &context->busy, busy_link) {
 		stream->dropped = stream->recorded;

@@ -176,6 +176,7 @@ gpu_status staging_copy(gpu_stream *stream, struct place device, const void *hos
 		.streaming = threads > 1,
 	};
 	struct helper helpers[MAX_THREADS - 1];
+	unsigned int faults = stream->context->faults;
 	gpu_status status = context_may_wait();
 
 	if (status)
@@ -192,5 +193,6 @@ gpu_status staging_copy(gpu_stream *stream, struct place device, const void *hos
 			while (sem_wait(&transfer.helper_done))
 				;
 	sem_destroy(&transfer.helper_done);
-	return transfer.status ? diag(transfer.status, "%s", transfer.message) : GPU_OK;
+	status = transfer.status ? diag(transfer.status, "%s", transfer.message) : GPU_OK;
+	return context_status_since(stream->context, faults) ?: status;
 }

@@ -60,6 +60,7 @@ gpu_status stream_create_locked(gpu_context *context, gpu_stream **result)
 		return status;
 	stream->flags = stream->eager = stream->penalty = 0;
 	stream->id = ++last_id;
+	stream->faults = context->faults;
 	list_append(&context->streams, &stream->link);
 	handle_set_live(&stream->handle, true);
 	*result = stream;
@@ -107,6 +108,7 @@ void stream_abandon(gpu_stream *stream)
 gpu_status stream_return(gpu_stream *stream, gpu_status status)
 {
 	status = status ?: stream_drain(stream);
+	status = context_status_since(stream->context, stream->faults) ?: status;
 	stream_abandon(stream);
 	return status;
 }

@@ -56,6 +56,7 @@ struct gpu_stream {
 	struct job job;
 
 	u64 id;
+	unsigned int faults; /* the context's count when the stream was created or borrowed */
 	struct block semaphore;
 	struct list link, busy_link, holds;
 };

@@ -95,9 +95,8 @@ static void run_call(struct job *job)
 static void start_call(gpu_stream *stream, const struct command *command)
 {
 	stream->call = command->call;
-	stream->call_status = stream->submitted < stream->dropped ?
-				      stream->context->fault ?: GPU_FAULT_KERNEL :
-				      GPU_OK;
+	stream->call_status =
+		stream->submitted < stream->dropped ? stream->context->last_fault : GPU_OK;
 	stream->job.run = run_call;
 	stream->calling = workers_submit(&stream->job);
 }

@@ -143,6 +143,7 @@ gpu_status wait_and_unlock(struct ticket ticket, enum wait_mode mode)
 {
 	gpu_stream *stream = ticket.stream;
 	gpu_context *context = stream->context;
+	unsigned int faults = context->faults;
 	gpu_status status = GPU_OK;
 	u64 start;
 
@@ -173,12 +174,13 @@ unlock:
 	context_unlock(context);
 flush:
 	console_flush(&context->console);
-	return context_status(context) ?: status;
+	return context_status_since(context, faults) ?: status;
 }
 
 gpu_status wait_for_streams(gpu_context *context, bool joined_only, enum wait_mode mode)
 {
 	struct ticket few[FEW_STREAMS], *tickets = few;
+	unsigned int faults = context->faults;
 	gpu_status status = GPU_OK;
 	size_t count = 0;
 
@@ -205,7 +207,7 @@ gpu_status wait_for_streams(gpu_context *context, bool joined_only, enum wait_mo
 	if (tickets != few)
 		free(tickets);
 	console_flush(&context->console);
-	return context_status(context) ?: status;
+	return context_status_since(context, faults) ?: status;
 }
 
 gpu_status wait_until_drained(gpu_context *context)

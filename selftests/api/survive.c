@@ -101,6 +101,40 @@ TEST(cancelling_abandons_running_and_queued_work)
 	CHECK_EQ(read_word(stream, data), 17);
 }
 
+/* As a watchdog would, once the main thread has had ample time to start its wait. */
+static void cancel_and_recover(gpu_status status, void *about_to_wait)
+{
+	wait_for_semaphore(status, about_to_wait);
+	usleep(300000);
+	OK(gpu_context_cancel(context));
+	OK(gpu_context_recover(context));
+}
+
+TEST(a_quick_recovery_hides_no_lost_work_from_a_wait)
+{
+	static u32 words[64 * KiB];
+	sem_t about_to_wait;
+	u32 *data;
+
+	start();
+	data = new_memory(GPU_MEMORY_DEVICE, sizeof(words));
+	sem_init(&about_to_wait, 0, 0);
+	for (int way = 0; way < 3; way++) {
+		gpu_status seen = GPU_NOT_READY;
+
+		OK(gpu_stream_call(stream, cancel_and_recover, &about_to_wait));
+		OK(gpu_fill(stream, data, 7, 4, 1));
+		OK(gpu_stream_call(stream, note_status, &seen));
+		sem_post(&about_to_wait);
+		EXPECT(way == 0 ? gpu_stream_wait(stream) :
+		       way == 1 ? gpu_context_wait(context) :
+				  gpu_copy(stream, words, data, sizeof(words)),
+		       GPU_FAULT_CANCELLED);
+		CHECK_EQ(seen, GPU_FAULT_CANCELLED);
+		CHECK_EQ(read_word(stream, data), 0);
+	}
+}
+
 static volatile sig_atomic_t interrupts;
 
 static void count_interrupt(__unused int number)

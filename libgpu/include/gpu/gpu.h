@@ -143,6 +143,7 @@ gpu_status gpu_context_cancel(gpu_context *context);
 /*
  * Make a faulted context usable again. Work that had not finished is dropped and counts as done.
  * Memory, modules, streams and events stay as they are. Without a fault, this does nothing.
+ * A call that was waiting when the fault came still returns the fault.
  */
 gpu_status gpu_context_recover(gpu_context *context);
 
