@@ -26,6 +26,14 @@ enum {
 	FEW_STREAMS = 16,
 };
 
+/* One call, which may wait for several tickets in turn. */
+struct waiter {
+	gpu_context *context;
+	unsigned int faults;
+	u64 start; /* of its first wait that slept, or 0 */
+	bool watching; /* for Ctrl-C */
+};
+
 u64 wait_slice(u64 waited_ns)
 {
 	return min_u64(max_u64(waited_ns / SLICES_PER_WAIT, SHORTEST_SLICE_NS), LONGEST_SLICE_NS);
@@ -70,42 +78,56 @@ static gpu_status interrupted(void)
 	return diag(GPU_ERROR_INTERRUPTED, "Ctrl-C ended the wait, and the work goes on");
 }
 
+static struct waiter waiter_begin(gpu_context *context)
+{
+	return (struct waiter){ .context = context, .faults = context->faults };
+}
+
+static gpu_status waiter_check(struct waiter *waiter, u64 now)
+{
+	if (!waiter->watching && now - waiter->start >= LONGEST_SLICE_NS) {
+		interrupt_watch();
+		waiter->watching = true;
+	}
+	return waiter->watching && interrupt_is_due(waiter->start) ? interrupted() : GPU_OK;
+}
+
+static gpu_status waiter_end(struct waiter *waiter, gpu_status status)
+{
+	if (waiter->watching)
+		interrupt_unwatch();
+	console_flush(&waiter->context->console);
+	return context_status_since(waiter->context, waiter->faults) ?: status;
+}
+
 static bool is_done(void *ticket)
 {
 	return ticket_is_done(*(struct ticket *)ticket);
 }
 
 /* With the lock held. After a fault, only host calls take any time. */
-static gpu_status sleep_until(struct ticket ticket, u64 start)
+static gpu_status sleep_until(struct waiter *waiter, struct ticket ticket, u64 start)
 {
 	gpu_stream *stream = ticket.stream;
 	gpu_context *context = stream->context;
-	gpu_status status = GPU_OK;
-	bool watching = false;
 
+	waiter->start = waiter->start ?: start;
 	while (!ticket_is_done(ticket)) {
-		u64 waited = now_ns() - start;
+		u64 now = now_ns();
+		gpu_status status = waiter_check(waiter, now);
 		bool woken;
 
-		if (!watching && waited >= LONGEST_SLICE_NS) {
-			interrupt_watch();
-			watching = true;
-		}
-		if (watching && interrupt_is_due(start)) {
-			status = interrupted();
-			break;
-		}
+		if (status)
+			return status;
 		fault_check(context);
 		if (stream->submitted < ticket.value && submit(stream, SUBMIT_ALL))
 			wait_wake_all(context);
 		woken = stream->calling ||
 			(stream->submitted == ticket.value && batch_alarm(stream));
-		wait_sleep(context, woken ? LONGEST_SLICE_NS : wait_slice(waited), is_done,
+		wait_sleep(context, woken ? LONGEST_SLICE_NS : wait_slice(now - start), is_done,
 			   &ticket);
 	}
-	if (watching)
-		interrupt_unwatch();
-	return status;
+	return GPU_OK;
 }
 
 /* Returns the time at which it began, or 0 if the ticket is done. */
@@ -139,11 +161,11 @@ static u64 spin(struct ticket ticket)
 	}
 }
 
-gpu_status wait_and_unlock(struct ticket ticket, enum wait_mode mode)
+/* Takes the lock from the caller. Says nothing of faults. */
+static gpu_status reach(struct waiter *waiter, struct ticket ticket, enum wait_mode mode)
 {
 	gpu_stream *stream = ticket.stream;
 	gpu_context *context = stream->context;
-	unsigned int faults = context->faults;
 	gpu_status status = GPU_OK;
 	u64 start;
 
@@ -164,23 +186,28 @@ gpu_status wait_and_unlock(struct ticket ticket, enum wait_mode mode)
 		context_unlock(context);
 		start = spin(ticket);
 		if (!start)
-			goto flush;
+			return GPU_OK;
 		context_lock(context);
 	} else {
 		start = now_ns();
 	}
-	status = sleep_until(ticket, start);
+	status = sleep_until(waiter, ticket, start);
 unlock:
 	context_unlock(context);
-flush:
-	console_flush(&context->console);
-	return context_status_since(context, faults) ?: status;
+	return status;
+}
+
+gpu_status wait_and_unlock(struct ticket ticket, enum wait_mode mode)
+{
+	struct waiter waiter = waiter_begin(ticket.stream->context);
+
+	return waiter_end(&waiter, reach(&waiter, ticket, mode));
 }
 
 gpu_status wait_for_streams(gpu_context *context, bool joined_only, enum wait_mode mode)
 {
 	struct ticket few[FEW_STREAMS], *tickets = few;
-	unsigned int faults = context->faults;
+	struct waiter waiter = waiter_begin(context);
 	gpu_status status = GPU_OK;
 	size_t count = 0;
 
@@ -199,19 +226,19 @@ gpu_status wait_for_streams(gpu_context *context, bool joined_only, enum wait_mo
 	if (!count)
 		context_unlock(context);
 	/* A fault does not end the loop, since callbacks may still be running. */
-	for (size_t i = 0; i < count && (!status || ticket_is_done(tickets[i - 1])); i++) {
+	for (size_t i = 0; i < count && !status; i++) {
 		if (i)
 			context_lock(context);
-		status = wait_and_unlock(tickets[i], mode);
+		status = reach(&waiter, tickets[i], mode);
 	}
 	if (tickets != few)
 		free(tickets);
-	console_flush(&context->console);
-	return context_status_since(context, faults) ?: status;
+	return waiter_end(&waiter, status);
 }
 
 gpu_status wait_until_drained(gpu_context *context)
 {
+	struct waiter waiter = waiter_begin(context);
 	gpu_status status = GPU_OK;
 
 	context_lock(context);
@@ -219,11 +246,10 @@ gpu_status wait_until_drained(gpu_context *context)
 		struct ticket ticket =
 			stream_ticket(list_first(&context->busy, gpu_stream, busy_link));
 
-		wait_and_unlock(ticket, WAIT_SPIN);
-		if (!ticket_is_done(ticket))
-			status = interrupted();
+		status = reach(&waiter, ticket, WAIT_SPIN);
 		context_lock(context);
 	}
 	context_unlock(context);
-	return status;
+	waiter_end(&waiter, status);
+	return status ? interrupted() : GPU_OK;
 }

@@ -173,6 +173,30 @@ TEST(ctrl_c_ends_a_wait_and_loses_nothing)
 	CHECK_EQ(read_word(stream, data), 5);
 }
 
+static void interrupt_and_nap(__unused gpu_status status, __unused void *data)
+{
+	kill(getpid(), SIGINT);
+	usleep(100000);
+}
+
+TEST(ctrl_c_ends_a_wait_for_many_short_streams)
+{
+	gpu_event *event;
+
+	start();
+	event = new_event(0);
+	signal(SIGINT, count_interrupt);
+	for (int i = 0; i < 50; i++) {
+		gpu_stream *next = new_stream(0);
+
+		OK(gpu_stream_after(next, event));
+		OK(gpu_stream_call(next, interrupt_and_nap, NULL));
+		OK(gpu_event_record(event, next));
+	}
+	EXPECT(gpu_context_wait(context), GPU_ERROR_INTERRUPTED);
+	EXPECT(gpu_context_destroy(context), GPU_ERROR_INTERRUPTED);
+}
+
 static void use_gpu_as_child(u32 *parents)
 {
 	u32 *data, word;
