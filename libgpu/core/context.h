@@ -67,7 +67,7 @@ struct gpu_context {
 	struct range_pool low_addresses;
 	struct heap heaps[BUFFER_KINDS];
 
-	char fault_message[512];
+	char fault_message[2048];
 };
 
 extern struct handle_pool context_pool;

@@ -16,7 +16,8 @@
 #include "libgpu/core/wait.h"
 
 enum {
-	MAX_SUSPECTS = 8
+	MAX_SUSPECTS = 8,
+	NAMES_SIZE = 1024, /* for all of them: a template's name can fill any message */
 };
 
 static const struct {
@@ -104,8 +105,13 @@ static void explain(gpu_context *context, struct backend_fault *fault)
 	} else {
 		say(context, "%s", kinds[fault->kind].what);
 	}
-	for (unsigned int i = 0; i < suspects.count; i++)
-		say(context, "%s %s", i ? " or" : " in kernel", suspects.kernels[i]->name);
+	for (unsigned int i = 0; i < suspects.count; i++) {
+		const char *name = suspects.kernels[i]->name;
+		unsigned int room = NAMES_SIZE / suspects.count;
+
+		say(context, "%s %.*s%s", i ? " or" : " in kernel", room, name,
+		    strlen(name) > room ? "..." : "");
+	}
 	if (fault->address)
 		say_where(context, fault->address);
 	if (*cause && fault->kind == BACKEND_FAULT_INSTRUCTION)

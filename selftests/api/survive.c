@@ -2,6 +2,7 @@
 /* Faults, cancelling, Ctrl-C and fork(). */
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/wait.h>
 
 #include "selftests/api/fixture.h"
@@ -48,6 +49,26 @@ TEST(a_fault_names_its_kernel_and_memory_survives_recovery)
 	step(other, data, 2);
 	CHECK_EQ(read_word(other, data), 17);
 	OK(gpu_context_destroy(context));
+}
+
+/* Templates give names of thousands of characters. */
+TEST(a_long_name_leaves_room_for_the_address)
+{
+	char name[3000] = "", *text;
+
+	memset(name, 'k', sizeof(name) - 1);
+	CHECK(asprintf(&text,
+		       ".version 8.0\n.target sm_90\n.address_size 64\n"
+		       ".visible .entry %s(.param .u64 to) { .reg .b64 %%to;\n"
+		       "ld.param.u64 %%to, [to]; st.global.u64 [%%to], %%to; ret; }",
+		       name) > 0);
+	start();
+	OK(gpu_module_load(context, text, 0, &module));
+	free(text);
+	OK(LAUNCH(stream, name, SHAPE(1, 1), &(char *){ new_memory(GPU_MEMORY_DEVICE, 8) + GiB }));
+	EXPECT(gpu_stream_wait(stream), GPU_FAULT_ADDRESS);
+	CHECK(strstr(gpu_error_message(), "kkk...: 0x"));
+	CHECK(strstr(gpu_error_message(), "past the end of the 8 bytes"));
 }
 
 TEST(a_failed_assert_is_a_fault_of_its_own_context)
