@@ -93,10 +93,8 @@ static CUresult activate_locked(CUcontext context, CUdevice device)
 
 static CUresult deactivate_locked(CUcontext context)
 {
-	gpu_status status = context->gpu ? gpu_context_destroy(context->gpu) : GPU_OK;
-
-	if (status == GPU_ERROR_NOT_PERMITTED)
-		return CUDA_ERROR_NOT_PERMITTED;
+	if (context->gpu)
+		TRY(result_of(gpu_context_destroy(context->gpu)));
 	context->gpu = NULL;
 	context->flags = 0;
 	context->cache_config = CU_FUNC_CACHE_PREFER_NONE;

@@ -3,6 +3,7 @@
 #include <cuda.h>
 #include <gpu/cuda.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -238,4 +239,30 @@ TEST(errors_are_sticky_until_the_program_recovers)
 	OK(cudaMemcpy(&result, device, sizeof(int), cudaMemcpyDeviceToHost));
 	CHECK_EQ(result, 5);
 	check_launch(7);
+}
+
+static void ignore_signal(int)
+{
+}
+
+static void interrupt_until_open(void *gate)
+{
+	for (; !*(volatile int *)gate; usleep(100000))
+		kill(getpid(), SIGINT);
+}
+
+TEST(a_reset_that_ctrl_c_ends_keeps_the_context)
+{
+	static int gate;
+	void *memory;
+
+	capture_stderr();
+	signal(SIGINT, ignore_signal);
+	OK(cudaMalloc(&memory, 64));
+	OK(cudaLaunchHostFunc(0, interrupt_until_open, &gate));
+	EXPECT(cudaDeviceReset(), cudaErrorTimeout);
+	EXPECT(cudaStreamQuery(0), cudaErrorNotReady);
+	gate_open(&gate);
+	OK(cudaDeviceReset());
+	EXPECT(cudaFree(memory), cudaErrorInvalidValue);
 }
