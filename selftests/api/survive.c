@@ -18,6 +18,7 @@ TEST(a_fault_names_its_kernel_and_memory_survives_recovery)
 	u32 *data, *wild;
 	gpu_stream *other;
 	gpu_event *event;
+	char where[64];
 	sem_t *gate;
 
 	start();
@@ -25,7 +26,9 @@ TEST(a_fault_names_its_kernel_and_memory_survives_recovery)
 	event = new_event(0);
 	kernel("step"); /* so that the module's variables are not the nearest allocation */
 	data = new_memory(GPU_MEMORY_DEVICE, 4);
-	wild = data + GiB / 4;
+	wild = (u32 *)align_down((u64)data + GiB, 4096); /* a real GPU reports only the page */
+	snprintf(where, sizeof(where), "%zu bytes past the end of the 4 bytes",
+		 (u64)wild - (u64)(data + 1));
 	step(stream, data, 5);
 	OK(gpu_stream_wait(stream));
 	gate = block(stream);
@@ -40,7 +43,7 @@ TEST(a_fault_names_its_kernel_and_memory_survives_recovery)
 
 	EXPECT(gpu_stream_wait(other), GPU_FAULT_ADDRESS);
 	CHECK(strstr(gpu_error_message(), "in kernel bounded: 0x"));
-	CHECK(strstr(gpu_error_message(), "1073741820 bytes past the end of the 4 bytes"));
+	CHECK(strstr(gpu_error_message(), where));
 	CHECK_EQ(seen, GPU_FAULT_ADDRESS);
 	EXPECT(gpu_fill(stream, data, 0, 4, 1), GPU_FAULT_ADDRESS);
 	EXPECT(gpu_event_query(event), GPU_FAULT_ADDRESS);
