@@ -151,9 +151,8 @@ static void to_packed_or_limited(struct ptx_lower *l, const struct conversion *c
 static void float_from_float(struct ptx_lower *l, const struct conversion *c)
 {
 	int whole = c->to == c->from ? ptx_pick(l, INTEGER_ROUNDINGS) : -1;
-	int picked = type_bits(c->to) <= type_bits(c->from) && c->to != c->from ?
-			     ptx_pick(l, ROUNDINGS) :
-			     -1;
+	bool may_round = c->from == PTX_BF16 || type_bits(c->to) <= type_bits(c->from);
+	int picked = may_round && c->to != c->from ? ptx_pick(l, ROUNDINGS) : -1;
 	enum rounding mode = picked < 0 ? ROUND_NEAREST : picked;
 	/* The card does not flush on the way to f16. */
 	bool flushes = c->ftz && c->to != PTX_F16 && type_in(c->from, TYPE(F32) | TYPE(BF16));

@@ -84,6 +84,7 @@ static void ieee_arithmetic(struct ptx_lower *l, enum ptx_type type, enum isa_op
 	for (u32 i = 0; i < count; i++)
 		operands[i] = number_get_for_cpu(l, 1 + i, type, ftz);
 	if (operation == ISA_RCP) {
+		ptx_has(l, "ftz"); /* NVIDIA's compiler allows it on a double, and ignores it */
 		operation = ISA_DIV;
 		operands[1] = operands[0];
 		operands[0] = ir_real(operands[1], 1);
