@@ -8,6 +8,7 @@
  *	VRAM to pageable		a small one is read through a window; others are staged
  *	registered, but not pinned	as pageable, from a host call, so still in stream order
  *	another context's VRAM		through host memory
+ *	another context's host memory	as pageable, once the stream's earlier work is done
  */
 #include "libgpu/core/copy.h"
 
@@ -239,6 +240,9 @@ gpu_status gpu_copy(gpu_stream *stream, void *to_pointer, const void *from_point
 		to.buffer = NULL;
 	if (from.context != stream->context)
 		from.buffer = NULL;
+	/* Unlike pageable memory, this source may be written by the stream's earlier work. */
+	if (from.context && from.context != stream->context)
+		return stream_drain(stream) ?: copy_places(stream, to, from, size);
 	if (to.context == stream->context && from.context == stream->context &&
 	    !(to.buffer && from.buffer))
 		return copy_later(stream, to, from, size);

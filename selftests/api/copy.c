@@ -152,6 +152,25 @@ TEST(small_copies_and_kernels_stay_in_order)
 	}
 }
 
+static void store_late(__unused gpu_status status, void *word)
+{
+	usleep(50000);
+	*(u32 *)word = 6;
+}
+
+TEST(another_contexts_pinned_memory_is_read_in_stream_order)
+{
+	u32 *pinned, *data;
+
+	start();
+	pinned = new_memory(GPU_MEMORY_HOST, 4);
+	start();
+	data = new_memory(GPU_MEMORY_DEVICE, 4);
+	OK(gpu_stream_call(stream, store_late, pinned));
+	OK(gpu_copy(stream, data, pinned, 4));
+	CHECK_EQ(read_word(stream, data), 6);
+}
+
 TEST(rings_wrap)
 {
 	enum {

@@ -194,7 +194,8 @@ gpu_status gpu_memory_usage(gpu_context *context, size_t *free_bytes, size_t *to
 
 /*
  * Copy between any two kinds of memory, in stream order. The ranges must not overlap.
- * Memory that libgpu does not know is finished with when the call returns, so it may wait.
+ * Memory that is not of the stream's context is finished with when the call returns, so it may
+ * wait. Of memory that libgpu does not know, a source may be read before earlier work is done.
  */
 gpu_status gpu_copy(gpu_stream *stream, void *to, const void *from, size_t size);
 
