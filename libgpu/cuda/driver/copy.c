@@ -24,17 +24,31 @@ enum place {
 	DEVICE,
 };
 
-static enum place place_of(const void *pointer)
+/* Only device memory has an @owner. */
+static enum place place_of(const void *pointer, gpu_context **owner)
 {
 	gpu_memory_info info;
 
+	*owner = NULL;
 	if (gpu_memory_describe(pointer, &info))
 		return PAGEABLE;
-	return info.kind == GPU_MEMORY_DEVICE ? DEVICE : PINNED;
+	if (info.kind != GPU_MEMORY_DEVICE)
+		return PINNED;
+	*owner = info.context;
+	return DEVICE;
+}
+
+/* A copy in the legacy stream also follows the legacy stream of each device that it touches. */
+static CUresult follow_owner(CUstream handle, gpu_context *owner)
+{
+	if (!owner || handle != CU_STREAM_LEGACY || owner == current_context->gpu)
+		return CUDA_SUCCESS;
+	return result_of(gpu_stream_wait(gpu_context_stream(owner)));
 }
 
 CUresult heddle_copy(CUstream handle, void *to, const void *from, size_t size, unsigned int flags)
 {
+	gpu_context *to_owner, *from_owner;
 	enum place target, source;
 	gpu_stream *stream;
 	bool wait;
@@ -42,11 +56,12 @@ CUresult heddle_copy(CUstream handle, void *to, const void *from, size_t size, u
 	TRY(stream_get(handle, &stream));
 	if (!size)
 		return CUDA_SUCCESS;
-	target = place_of(to);
-	source = place_of(from);
+	target = place_of(to, &to_owner);
+	source = place_of(from, &from_owner);
 	if (!to || !from || (flags & COPY_TO_DEVICE && target == PAGEABLE) ||
 	    (flags & COPY_FROM_DEVICE && source == PAGEABLE))
 		return CUDA_ERROR_INVALID_VALUE;
+	TRY(follow_owner(handle, to_owner) ?: follow_owner(handle, from_owner));
 
 	if (flags & COPY_ASYNC) {
 		wait = target != DEVICE && source != DEVICE;
@@ -78,13 +93,14 @@ COPY(cuMemcpyDtoD, _v2, CUdeviceptr, CUdeviceptr, COPY_TO_DEVICE | COPY_FROM_DEV
 static CUresult fill(CUstream handle, CUdeviceptr to, u32 value, unsigned int width, size_t count,
 		     bool synchronous)
 {
+	gpu_context *owner;
 	gpu_stream *stream;
 
 	TRY(stream_get(handle, &stream));
 	if (!count)
 		return CUDA_SUCCESS;
 	TRY(result_of(gpu_fill(stream, (void *)to, value, width, count)));
-	if (synchronous && place_of((void *)to) != DEVICE)
+	if (synchronous && place_of((void *)to, &owner) != DEVICE)
 		return result_of(gpu_stream_wait(stream));
 	return CUDA_SUCCESS;
 }

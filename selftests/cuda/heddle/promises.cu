@@ -266,3 +266,21 @@ TEST(a_reset_that_ctrl_c_ends_keeps_the_context)
 	OK(cudaDeviceReset());
 	EXPECT(cudaFree(memory), cudaErrorInvalidValue);
 }
+
+TEST(a_copy_in_the_legacy_stream_waits_for_both_contexts)
+{
+	int *first, *second, slept = 0, result = 0;
+	CUcontext context;
+
+	OK(cudaMalloc(&first, sizeof(int)));
+	store<<<1, 1>>>(first, 1);
+	OK(cuCtxCreate(&context, NULL, 0, 0));
+	OK(cudaMalloc(&second, sizeof(int)));
+	OK(cuCtxPopCurrent(NULL));
+	OK(cudaLaunchHostFunc(0, set_after_delay, &slept));
+	store<<<1, 1>>>(first, 3);
+	OK(cuCtxPushCurrent(context));
+	OK(cudaMemcpy(second, first, sizeof(int), cudaMemcpyDefault));
+	OK(cudaMemcpy(&result, second, sizeof(int), cudaMemcpyDefault));
+	CHECK_EQ(result, 3);
+}
