@@ -163,13 +163,15 @@ static enum outcome submit_one(struct batch *batch, struct command *command, enu
 			return HELD;
 		free(command->gate);
 		command->type = COMMAND_NOTHING;
-	} else if (stream->submitted < stream->dropped ||
-		   (command->type == COMMAND_WAIT && ticket_is_done(command->wait))) {
+	} else if (command->type == COMMAND_WAIT) {
+		/* A fault drops no wait, since what it waits for may be a host call. */
+		if (command->wait.stream->submitted < command->wait.value)
+			return HELD;
+		if (ticket_is_done(command->wait))
+			command->type = COMMAND_NOTHING;
+	} else if (stream->submitted < stream->dropped) {
 		command->type = COMMAND_NOTHING;
 		command->cpu_can_do = false;
-	} else if (command->type == COMMAND_WAIT &&
-		   command->wait.stream->submitted < command->wait.value) {
-		return HELD;
 	}
 
 	if (idle && (command->cpu_can_do || command->type == COMMAND_NOTHING)) {

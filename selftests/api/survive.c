@@ -159,6 +159,29 @@ TEST(a_quick_recovery_hides_no_lost_work_from_a_wait)
 	}
 }
 
+TEST(callbacks_stay_in_order_across_streams_after_a_fault)
+{
+	gpu_status seen = GPU_NOT_READY;
+	gpu_stream *other;
+	gpu_event *event;
+	sem_t *gate;
+
+	start();
+	other = new_stream(0);
+	event = new_event(0);
+	gate = block(stream);
+	OK(gpu_event_record(event, stream));
+	OK(gpu_stream_after(other, event));
+	OK(gpu_stream_call(other, note_status, &seen));
+	OK(gpu_context_cancel(context));
+	OK(gpu_context_recover(context));
+	usleep(50000);
+	EXPECT(gpu_stream_query(other), GPU_NOT_READY);
+	sem_post(gate);
+	OK(gpu_stream_wait(other));
+	CHECK_EQ(seen, GPU_FAULT_CANCELLED);
+}
+
 static volatile sig_atomic_t interrupts;
 
 static void count_interrupt(__unused int number)
