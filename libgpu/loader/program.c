@@ -8,6 +8,7 @@
 
 #include "libgpu/loader/format.h"
 #include "libgpu/loader/image.h"
+#include "libgpu/util/hash.h"
 
 struct program_chunk {
 	struct program_chunk *next;
@@ -55,21 +56,11 @@ char *program_printf(struct program *program, const char *format, ...)
 	return text;
 }
 
-/* FNV-1a. */
-static u64 hash_name(const char *name)
-{
-	u64 hash = 0xcbf29ce484222325;
-
-	while (*name)
-		hash = (hash ^ (u8)*name++) * 0x100000001b3;
-	return hash ^ hash >> 32;
-}
-
 /* The slot that holds the name, or else the empty one where it belongs. */
 static struct program_slot *find_slot(const struct program *program, const char *name,
 				      bool is_kernel)
 {
-	for (u64 at = hash_name(name);; at++) {
+	for (u64 at = hash_string(name);; at++) {
 		struct program_slot *slot = &program->slots[at & program->slot_mask];
 
 		if (!slot->name || (slot->is_kernel == is_kernel && !strcmp(slot->name, name)))

@@ -56,6 +56,8 @@ CUresult device_describe(CUdevice device, const gpu_device_info **info);
 
 /* Whether @context is a handle that may be made current. */
 CUresult context_check(CUcontext context);
+/* For the calls in which NULL stands for the current context. */
+CUresult named_or_current(CUcontext *context);
 CUresult context_check_flags(unsigned int flags);
 /* The context that wraps @gpu, or NULL if the program made that with the native API. */
 CUcontext context_of(const gpu_context *gpu);

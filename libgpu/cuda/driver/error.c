@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "libgpu/cuda/driver/driver.h"
+#include "libgpu/util/hash.h"
 
 static const struct {
 	u16 code;
@@ -39,14 +40,12 @@ static const struct {
 	[GPU_FAULT_CANCELLED] = { CUDA_ERROR_LAUNCH_TIMEOUT },
 };
 
-/* Remembers lines by their FNV-1a hashes. When there is no room for more, it says no. */
+/* Remembers lines by their hashes. When there is no room for more, it says no. */
 static bool is_news(const char *line)
 {
 	static _Atomic u64 told[256];
-	u64 hash = 0xcbf29ce484222325;
+	u64 hash = hash_string(line);
 
-	for (; *line; line++)
-		hash = (hash ^ (u8)*line) * 0x100000001b3;
 	for (size_t i = 0; i < ARRAY_SIZE(told); i++) {
 		u64 seen = 0;
 

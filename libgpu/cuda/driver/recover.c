@@ -1,20 +1,15 @@
 // SPDX-License-Identifier: MIT
+/* Heddle's own additions to the driver API. */
 #include "libgpu/cuda/driver/driver.h"
 
 #include <gpu/cuda.h>
 
-static CUresult act_on(CUcontext context, gpu_status (*action)(gpu_context *context))
-{
-	TRY(context ? context_check(context) : context_get(&context));
-	return context->gpu ? result_of(action(context->gpu)) : CUDA_ERROR_CONTEXT_IS_DESTROYED;
-}
-
 CUresult cuHeddleCtxRecover(CUcontext context)
 {
-	return act_on(context, gpu_context_recover);
+	return named_or_current(&context) ?: result_of(gpu_context_recover(context->gpu));
 }
 
 CUresult cuHeddleCtxCancel(CUcontext context)
 {
-	return act_on(context, gpu_context_cancel);
+	return named_or_current(&context) ?: result_of(gpu_context_cancel(context->gpu));
 }

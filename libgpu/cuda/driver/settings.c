@@ -6,8 +6,7 @@ enum {
 	CONTEXT_API_VERSION = 3020 /* that of every context with 64-bit pointers */
 };
 
-/* For the calls in which NULL stands for the current context. */
-static CUresult named_or_current(CUcontext *context)
+CUresult named_or_current(CUcontext *context)
 {
 	if (!*context)
 		return context_get(context);
