@@ -80,12 +80,15 @@ struct heddle_code_param {
 	__u32 size;
 };
 
+#define HEDDLE_CODE_MANAGED 1
+
 struct heddle_code_variable {
 	struct heddle_code_span name;
 	struct heddle_code_span data; /* its first bytes; the rest are zero */
 	struct heddle_code_span fixups; /* of struct heddle_code_fixup */
 	__u64 size;
 	__u64 align;
+	__u64 flags;
 };
 
 /* The 8 bytes at @offset are to hold the address of the variable with that index, plus @addend. */

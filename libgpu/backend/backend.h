@@ -42,6 +42,7 @@ enum backend_code_format {
 enum backend_capability {
 	BACKEND_MAPS_VRAM = 1 << 0, /* memory_map() works */
 	BACKEND_PINS = 1 << 1, /* memory_pin() works */
+	BACKEND_PAGES = 1 << 2, /* the verbs for paged spaces exist */
 };
 
 struct backend_info {
@@ -158,6 +159,16 @@ struct backend {
 		    u64 offset, u64 size);
 	int (*unbind)(struct backend_space *space, u64 address, struct backend_memory *memory,
 		      u64 size);
+
+	/*
+	 * A paged space can also hold memory that moves between the host and VRAM as either side
+	 * touches it. That has one address for both, and lasts until the caller maps over it. Only
+	 * kernels and the CPU may touch it.
+	 */
+	int (*space_create_paged)(struct backend_device *device, struct backend_space **space);
+	int (*paged_map)(struct backend_space *space, void *cpu, u64 size);
+	int (*paged_move)(struct backend_space *space, u64 address, u64 size,
+			  enum backend_place to);
 
 	int (*group_open)(struct backend_space *space, struct backend_group **group);
 	/* Closes its channels too, and abandons their work. None of it runs after this returns. */

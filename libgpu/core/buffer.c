@@ -36,7 +36,7 @@ static void release(gpu_context *context, struct buffer *buffer)
 static gpu_status bind(gpu_context *context, gpu_status status, struct buffer *buffer,
 		       struct buffer **result)
 {
-	if (!status)
+	if (!status && buffer->memory)
 		status = status_from_errno(context->ops->bind(context->space, buffer->address,
 							      buffer->memory, 0, buffer->size));
 	if (status) {
@@ -71,6 +71,16 @@ static gpu_status place_on_gpu(gpu_context *context, struct buffer *buffer)
 	return GPU_OK;
 }
 
+static gpu_status map_paged(gpu_context *context, struct buffer *buffer, struct buffer **result)
+{
+	gpu_status status = place_on_cpu(buffer);
+
+	status = status ?:
+			  status_from_errno(context->ops->paged_map(context->space, buffer->cpu,
+								    buffer->size));
+	return bind(context, status, buffer, result);
+}
+
 gpu_status buffer_create(gpu_context *context, enum buffer_kind kind, u64 size,
 			 struct buffer **result)
 {
@@ -83,6 +93,8 @@ gpu_status buffer_create(gpu_context *context, enum buffer_kind kind, u64 size,
 		return status_no_memory();
 	buffer->kind = kind;
 	buffer->size = size;
+	if (kind == BUFFER_PAGED)
+		return map_paged(context, buffer, result);
 	if (host || mapped)
 		status = place_on_cpu(buffer);
 	if (!status && kind != BUFFER_HOST)
@@ -121,7 +133,8 @@ void buffer_destroy(gpu_context *context, struct buffer *buffer)
 	for (u64 page = 0; buffer->page_uses && page < buffer->size / BACKEND_VRAM_PAGE; page++)
 		context->windows -= buffer->page_uses[page] == PAGE_MAPPED;
 	list_remove(&buffer->link);
-	context->ops->unbind(context->space, buffer->address, buffer->memory, buffer->size);
+	if (buffer->memory)
+		context->ops->unbind(context->space, buffer->address, buffer->memory, buffer->size);
 	release(context, buffer);
 }
 

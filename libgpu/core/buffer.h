@@ -17,6 +17,7 @@ enum buffer_kind {
 	BUFFER_HOST, /* the user's pinned memory, and staging: one address for CPU and GPU */
 	BUFFER_LOW_DEVICE, /* code, QMDs and rings: mapped for the CPU if the device can */
 	BUFFER_LOW_HOST, /* semaphores */
+	BUFFER_PAGED, /* managed memory that the device pages: it has no memory object */
 	BUFFER_KINDS,
 };
 

@@ -30,6 +30,7 @@ struct gpu_context {
 	struct device *device;
 	const struct backend *ops;
 	struct backend_space *space;
+	bool paged; /* the space is: see managed.c */
 	struct backend_group *group; /* NULL while there is a fault */
 	struct list link; /* in all_contexts */
 

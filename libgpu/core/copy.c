@@ -2,7 +2,7 @@
 /*
  * The way of a copy depends on its ends:
  *
- *	VRAM to VRAM			a kernel
+ *	VRAM to VRAM, or paged memory	a kernel
  *	both within the GPU's reach	the copy engine; a small one, the CPU if the stream is idle
  *	pageable to VRAM		a small one travels in the command; others are staged
  *	VRAM to pageable		a small one is read through a window; others are staged
@@ -171,7 +171,8 @@ gpu_status copy_places(gpu_stream *stream, struct place to, struct place from, s
 {
 	gpu_status status;
 
-	if (!to.cpu && !from.cpu && builtin_is_usable(stream->context))
+	if ((!to.cpu && !from.cpu && builtin_is_usable(stream->context)) ||
+	    (to.buffer && from.buffer && (place_is_paged(to) || place_is_paged(from))))
 		return builtin_launch(stream, BUILTIN_COPY, to.address, size, from.address);
 	if (to.buffer && from.buffer)
 		return stream_enter(stream) ?:

@@ -157,6 +157,13 @@ void fault_note_loss(gpu_context *context)
 	say(context, "work was lost: %s", diag_get());
 }
 
+gpu_status fault_note_no_group(gpu_context *context)
+{
+	fault_note_loss(context);
+	stop(context, GPU_FAULT_DEVICE_LOST);
+	return context_status(context);
+}
+
 void fault_raise(gpu_context *context)
 {
 	context_lock(context);

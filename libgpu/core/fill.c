@@ -83,7 +83,7 @@ gpu_status gpu_fill(gpu_stream *stream, void *pointer, uint64_t value, unsigned 
 			       stream_return(other, gpu_fill(other, pointer, value, width, count));
 	if (!to.buffer)
 		return fill_on_cpu(stream, to.cpu, size, value);
-	if (!to.cpu && builtin_is_usable(to.context))
+	if ((!to.cpu && builtin_is_usable(to.context)) || place_is_paged(to))
 		return builtin_launch(stream, BUILTIN_FILL, to.address, size, value);
 	return fill_by_engine(stream, to.address, size, value);
 }

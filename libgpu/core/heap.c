@@ -20,6 +20,7 @@ static const struct {
 	[BUFFER_HOST] = { 512, BACKEND_VRAM_PAGE, 2 * MiB, 8 * MiB },
 	[BUFFER_LOW_DEVICE] = { 1024, BACKEND_VRAM_PAGE, 8 * MiB, 8 * MiB },
 	[BUFFER_LOW_HOST] = { 64, BACKEND_HOST_PAGE, 64 * KiB, 2 * MiB },
+	[BUFFER_PAGED] = { 512, BACKEND_VRAM_PAGE, 2 * MiB, 32 * MiB },
 };
 
 void heaps_init(gpu_context *context)
@@ -44,7 +45,7 @@ static struct buffer *oldest(struct heap *heap)
 static void cache(gpu_context *context, struct buffer *buffer)
 {
 	struct heap *heap = &context->heaps[buffer->kind];
-	u64 limit = buffer->memory->place == BACKEND_HOST ?
+	u64 limit = buffer->memory && buffer->memory->place == BACKEND_HOST ?
 			    MAX_CACHED_HOST :
 			    context->device->info.memory_size / CACHED_VRAM_SHARE;
 

@@ -52,9 +52,10 @@ static gpu_status alloc_code(struct loaded_module *loaded, struct segment *segme
 	return status;
 }
 
-static gpu_status alloc_data(struct loaded_module *loaded, struct segment *segment)
+static gpu_status alloc_data(struct loaded_module *loaded, struct segment *segment,
+			     gpu_memory_kind kind)
 {
-	return memory_alloc_owned(loaded->context, segment->size + SEGMENT_ALIGN, &segment->data) ?:
+	return memory_alloc_owned(loaded->context, kind, segment->size + SEGMENT_ALIGN, &segment->data) ?:
 		       memory_locate((void *)align_up((u64)segment->data, SEGMENT_ALIGN),
 				     segment->size, &segment->place);
 }
@@ -74,13 +75,16 @@ static gpu_status host_alloc(struct program_host *host, enum program_memory kind
 	segment->size = size;
 	segment->next = loaded->segments;
 	loaded->segments = segment;
-	status = kind == PROGRAM_CODE ? alloc_code(loaded, segment) : alloc_data(loaded, segment);
+	status = kind == PROGRAM_CODE ? alloc_code(loaded, segment) :
+					alloc_data(loaded, segment,
+						   kind == PROGRAM_MANAGED ? GPU_MEMORY_MANAGED :
+									     GPU_MEMORY_DEVICE);
 	if (status)
 		return status;
 	*address = segment->place.address;
-	if (!segment->code.cpu)
+	if (!segment->code.cpu && !segment->place.cpu)
 		return fill_by_engine(loaded->stream, segment->place.address, size, 0);
-	memset(segment->code.cpu, 0, size);
+	memset(segment->code.cpu ?: segment->place.cpu, 0, size);
 	return GPU_OK;
 }
 

@@ -8,6 +8,7 @@
 #include "libgpu/core/address.h"
 #include "libgpu/core/context.h"
 #include "libgpu/core/garbage.h"
+#include "libgpu/core/managed.h"
 #include "libgpu/core/process.h"
 #include "uapi/hopper_methods.h"
 
@@ -144,6 +145,7 @@ static gpu_status alloc_block_locked(gpu_context *context, enum buffer_kind kind
 static gpu_status alloc(gpu_context *context, gpu_memory_kind kind, size_t size, bool owned,
 			void **pointer)
 {
+	enum buffer_kind buffer_kind = kind == GPU_MEMORY_HOST ? BUFFER_HOST : BUFFER_DEVICE;
 	struct allocation *allocation;
 	gpu_status status = context_enter(context);
 	struct block block;
@@ -151,8 +153,9 @@ static gpu_status alloc(gpu_context *context, gpu_memory_kind kind, size_t size,
 
 	if (status)
 		return status;
-	status = alloc_block_locked(context, kind == GPU_MEMORY_HOST ? BUFFER_HOST : BUFFER_DEVICE,
-				    size, &block);
+	if (kind == GPU_MEMORY_MANAGED)
+		status = managed_prepare(context, &buffer_kind);
+	status = status ?: alloc_block_locked(context, buffer_kind, size, &block);
 	if (status)
 		goto unlock;
 	allocation = malloc(sizeof(*allocation));
@@ -181,15 +184,17 @@ gpu_status gpu_alloc(gpu_context *context, gpu_memory_kind kind, size_t size, vo
 {
 	if (!pointer)
 		return status_null("pointer");
-	if (!size || (kind != GPU_MEMORY_DEVICE && kind != GPU_MEMORY_HOST))
+	if (!size ||
+	    (kind != GPU_MEMORY_DEVICE && kind != GPU_MEMORY_HOST && kind != GPU_MEMORY_MANAGED))
 		return diag(GPU_ERROR_INVALID_VALUE,
-			    "an allocation is at least one byte of device or host memory");
+			    "an allocation is at least one byte of device, host or managed memory");
 	return alloc(context, kind, size, false, pointer);
 }
 
-gpu_status memory_alloc_owned(gpu_context *context, size_t size, void **pointer)
+gpu_status memory_alloc_owned(gpu_context *context, gpu_memory_kind kind, size_t size,
+			      void **pointer)
 {
-	return alloc(context, GPU_MEMORY_DEVICE, size ?: 1, true, pointer);
+	return alloc(context, kind, size ?: 1, true, pointer);
 }
 
 void memory_free_owned_locked(void *pointer)

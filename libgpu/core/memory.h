@@ -20,14 +20,21 @@ static inline struct place place_at(struct place place, u64 offset)
 	return place;
 }
 
+/* The copy engine and the front end must stay out of such memory. */
+static inline bool place_is_paged(struct place place)
+{
+	return place.buffer && place.buffer->kind == BUFFER_PAGED;
+}
+
 /* Refuses ranges that are partly outside an allocation, or in one that was freed. */
 gpu_status memory_locate(const void *pointer, size_t size, struct place *place);
 
 /* The allocation that kernels see closest to @address, or NULL if there is none. */
 const gpu_memory_info *memory_nearest_locked(gpu_context *context, u64 address);
 
-/* Device memory that copies can name, but that only memory_free_owned_locked() frees. */
-gpu_status memory_alloc_owned(gpu_context *context, size_t size, void **pointer);
+/* Memory that copies can name, but that only memory_free_owned_locked() frees. */
+gpu_status memory_alloc_owned(gpu_context *context, gpu_memory_kind kind, size_t size,
+			      void **pointer);
 void memory_free_owned_locked(void *pointer);
 
 /* Free all the allocations of a context that has no work. */

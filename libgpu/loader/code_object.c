@@ -133,6 +133,7 @@ static gpu_status read_report(struct load *load)
 static gpu_status place_variables(struct load *load)
 {
 	struct program *program = load->program;
+	enum program_memory kind = PROGRAM_DATA;
 	u64 size = 0, align = 1, base;
 	gpu_status status;
 
@@ -152,10 +153,12 @@ static gpu_status place_variables(struct load *load)
 			return diag(GPU_ERROR_OUT_OF_MEMORY, "%s is too large", variable->name);
 		size = variable->address + from->size;
 		align = max_u64(align, from->align);
+		if (from->flags & HEDDLE_CODE_MANAGED)
+			kind = PROGRAM_MANAGED;
 	}
 	if (!program->variable_count)
 		return GPU_OK;
-	status = load->host->alloc(load->host, PROGRAM_DATA, size + align, &base);
+	status = load->host->alloc(load->host, kind, size + align, &base);
 	for (u32 i = 0; i < program->variable_count && !status; i++)
 		program->variables[i].address += align_up(base, align);
 	return status;

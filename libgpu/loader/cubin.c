@@ -15,6 +15,7 @@ enum {
 	FETCH_AHEAD = 2048,
 };
 
+#define STO_CUDA_MANAGED 4
 #define MAX_REGION_SIZE (1024 * GiB)
 
 size_t cubin_size(const void *cubin)
@@ -180,6 +181,9 @@ static gpu_status read_symbols(struct cubin *cubin)
 			.binding = GELF_ST_BIND(raw.st_info),
 			.other = raw.st_other,
 		};
+		if (index && GELF_ST_TYPE(raw.st_info) == STT_OBJECT &&
+		    raw.st_other & STO_CUDA_MANAGED)
+			cubin->sections[index].managed = true;
 	}
 	return GPU_OK;
 }
@@ -212,7 +216,8 @@ static gpu_status classify(struct cubin *cubin, struct cubin_section *section)
 		else if (section->bank)
 			section->region = &cubin->regions[PROGRAM_CODE];
 	} else {
-		section->region = &cubin->regions[PROGRAM_DATA];
+		section->region =
+			&cubin->regions[section->managed ? PROGRAM_MANAGED : PROGRAM_DATA];
 	}
 	return GPU_OK;
 }
@@ -289,6 +294,7 @@ static gpu_status fill_regions(struct cubin *cubin, struct program_host *host)
 	gpu_status status = alloc_region(host, PROGRAM_CODE, code);
 
 	status = status ?: alloc_region(host, PROGRAM_DATA, data);
+	status = status ?: alloc_region(host, PROGRAM_MANAGED, &cubin->regions[PROGRAM_MANAGED]);
 	if (status)
 		return status;
 	cubin_for_each_section(section, cubin)
@@ -318,8 +324,8 @@ static gpu_status write_regions(struct cubin *cubin, struct program_host *host)
 
 static bool is_variable(const struct cubin *cubin, const struct cubin_symbol *symbol)
 {
-	return symbol->type == STT_OBJECT && symbol->section &&
-	       symbol->section->region == &cubin->regions[PROGRAM_DATA];
+	return symbol->type == STT_OBJECT && symbol->section && symbol->section->region &&
+	       symbol->section->region != &cubin->regions[PROGRAM_CODE];
 }
 
 static gpu_status list_variables(struct cubin *cubin)

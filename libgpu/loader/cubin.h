@@ -6,7 +6,7 @@
  * its attributes, its shared memory, its own constant banks. The linker has already added to a
  * kernel's registers, barriers, shared memory and stack those of all that it calls.
  *
- * Sections are packed into two regions, each built in host memory, relocated there, and then
+ * Sections are packed into regions, each built in host memory, relocated there, and then
  * written in one piece:
  *
  *	code	functions; constant banks that only the compiler knows of; __assertfail
@@ -37,6 +37,7 @@ struct cubin_section {
 	const u8 *bytes; /* in the image; NULL for SHT_NOBITS */
 	struct cubin_region *region; /* NULL if it is not loaded */
 	u64 offset; /* in the region */
+	bool managed; /* it holds a __managed__ variable */
 	int bank; /* which constant bank it is, or -1 */
 
 	/* For a function. */
@@ -65,7 +66,7 @@ struct cubin {
 	struct cubin_section *sections;
 	struct cubin_symbol *symbols;
 	size_t section_count, symbol_count;
-	struct cubin_region regions[2]; /* by enum program_memory */
+	struct cubin_region regions[PROGRAM_MANAGED + 1]; /* by enum program_memory */
 	bool needs_assert;
 	u64 assert_offset; /* of __assertfail in the code region */
 	struct cubin_call *calls; /* element 0 is not used */

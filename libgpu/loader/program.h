@@ -17,6 +17,7 @@
 enum program_memory {
 	PROGRAM_CODE, /* below HOPPER_LOW_LIMIT; the user never sees its address */
 	PROGRAM_DATA, /* variables, at addresses that the user may copy to and from */
+	PROGRAM_MANAGED, /* the same, where some of them are __managed__ */
 };
 
 struct program_host {
@@ -29,7 +30,8 @@ struct program_host {
 	gpu_status (*read)(struct program_host *host, void *to, u64 address, u64 size);
 	/* Execute the software GPU's compile method on the code object at @address. */
 	gpu_status (*compile)(struct program_host *host, u64 address);
-	/* The address of the context's struct heddle_console. Without this, kernels print nothing. */
+	/* The address of the context's struct heddle_console. Without this, kernels print nothing.
+	 */
 	gpu_status (*console)(struct program_host *host, u64 *address);
 };
 

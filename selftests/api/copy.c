@@ -4,6 +4,7 @@
 enum {
 	VRAM,
 	PINNED,
+	MANAGED,
 	REGISTERED,
 	PAGEABLE,
 	FOREIGN_VRAM,
@@ -19,6 +20,8 @@ static u8 *new_kind(int kind)
 
 	if (kind == VRAM || kind == PINNED)
 		return new_memory(kind == VRAM ? GPU_MEMORY_DEVICE : GPU_MEMORY_HOST, SIZE);
+	if (kind == MANAGED)
+		return new_memory(GPU_MEMORY_MANAGED, SIZE);
 	if (kind == FOREIGN_VRAM) {
 		OK(gpu_context_create(0, &other));
 		OK(gpu_alloc(other, GPU_MEMORY_DEVICE, SIZE, &pointer));

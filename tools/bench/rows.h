@@ -68,7 +68,8 @@ enum {
 	ROW("kernel-local", "ms", 0.98, local, 0, "kernel bound by local memory")			\
 	ROW("kernel-shared", "ms", 0.98, shared, 0, "kernel bound by shared memory")			\
 	ROW("streams", "ms", 0.98, streams, 0, "small kernels that overlap on four streams")		\
-	ROW("solver", "ms", 2, solver, 0, "a launch-bound iterative solver")
+	ROW("solver", "ms", 2, solver, 0, "a launch-bound iterative solver")				\
+	ROW("managed", "ms", 0.98, managed, 0, "kernel bound by bandwidth, on resident managed memory")
 /* clang-format on */
 
 #endif

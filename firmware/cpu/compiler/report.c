@@ -69,7 +69,9 @@ static struct heddle_code_kernel write_kernel(struct writer *writer, const struc
 static struct heddle_code_variable write_variable(struct writer *writer,
 						  const struct ptx_variable *from)
 {
-	struct heddle_code_variable variable = { .size = from->size, .align = from->align };
+	struct heddle_code_variable variable = { .size = from->size,
+						 .align = from->align,
+						 .flags = from->managed ? HEDDLE_CODE_MANAGED : 0 };
 
 	variable.name = append_string(writer, from->name);
 	variable.data = append(writer, from->data, from->data_size);

@@ -185,9 +185,12 @@ struct rm_memory_params { /* NV_MEMORY_ALLOCATION_PARAMS */
 	u64 unused1[6];
 };
 
+#define RM_SPACE_EXTERNALLY_OWNED (1 << 3)
+#define RM_SPACE_MAY_FAULT (1 << 6)
+
 struct rm_space_params { /* NV_VASPACE_ALLOCATION_PARAMETERS */
 	u32 index, flags;
-	u64 unused[6];
+	u64 size, internal[2], big_page_size, start, process;
 };
 
 struct rm_range_params { /* NV_MEMORY_VIRTUAL_ALLOCATION_PARAMS */

@@ -100,6 +100,7 @@ int nv_channel_open(struct backend_group *base, enum backend_engine engine,
 	struct nv_device *device = nv_group_device(group);
 	unsigned int index = group->channel_count;
 	bool first = !group->tsgs[engine];
+	struct uvm *uvm = nv_group_uvm(group);
 	struct rm *rm = &device->rm;
 	u64 slot = index * SLOT_SIZE;
 	struct nv_channel *channel;
@@ -123,6 +124,8 @@ int nv_channel_open(struct backend_group *base, enum backend_engine engine,
 	err = err ?: create_objects(device, channel, engine);
 	if (first && engine == BACKEND_COMPUTE)
 		err = err ?: allow_preemption(rm, group->tsgs[engine]);
+	if (uvm)
+		err = err ?: uvm_add_channel(uvm, channel->handle);
 	err = err ?: start_channel(rm, group->tsgs[engine], channel);
 	if (err)
 		goto free_channel;
@@ -131,6 +134,8 @@ int nv_channel_open(struct backend_group *base, enum backend_engine engine,
 	return 0;
 
 free_channel:
+	if (uvm && channel->handle)
+		uvm_remove_channel(uvm, channel->handle);
 	rm_free(rm, group->tsgs[engine], channel->handle);
 	rm_free(rm, group->tsgs[engine], subcontext);
 	if (first) {

@@ -39,6 +39,7 @@ static int nv_device_open(unsigned int index, struct backend_device **result)
 		goto close_rm;
 	device->base.ops = &nvidia_backend;
 	pthread_mutex_init(&device->lock, NULL);
+	list_init(&device->spaces);
 	list_init(&device->groups);
 	*result = &device->base;
 	return 0;
@@ -70,6 +71,9 @@ static void nv_device_abandon(struct backend_device *base)
 	list_for_each(struct nv_group, group, &device->groups, link)
 		if (group->event_fd >= 0)
 			close(group->event_fd);
+	list_for_each(struct nv_space, space, &device->spaces, link)
+		if (space->uvm.rm)
+			uvm_abandon(&space->uvm);
 	rm_close(&device->rm);
 }
 
@@ -89,6 +93,9 @@ const struct backend nvidia_backend = {
 	.space_destroy = nv_space_destroy,
 	.bind = nv_space_bind,
 	.unbind = nv_space_unbind,
+	.space_create_paged = nv_space_create_paged,
+	.paged_map = nv_space_map_paged,
+	.paged_move = nv_space_move_paged,
 	.group_open = nv_group_open,
 	.group_close = nv_group_close,
 	.group_arm = nv_group_arm,

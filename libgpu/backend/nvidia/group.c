@@ -39,8 +39,10 @@ static int create_rings(struct rm *rm, struct nv_group *group)
 		     &group->rings.cpu);
 	if (err)
 		return err;
-	return rm_bind(rm, NV(space, group->base.space)->range, group->rings.address,
-		       group->rings.handle, 0, BACKEND_VRAM_PAGE, 0);
+	err = nv_space_bind_handle(NV(space, group->base.space), group->rings.address,
+				   group->rings.handle, BACKEND_VRAM, 0, BACKEND_VRAM_PAGE);
+	group->rings.bound = !err;
+	return err;
 }
 
 static int create_notifier(struct rm *rm, struct nv_group *group)
@@ -80,8 +82,11 @@ void nv_group_close(struct backend_group *base)
 {
 	struct nv_group *group = NV(group, base);
 	struct nv_device *device = nv_group_device(group);
+	struct uvm *uvm = nv_group_uvm(group);
 	struct rm *rm = &device->rm;
 
+	for (unsigned int i = 0; uvm && i < group->channel_count; i++)
+		uvm_remove_channel(uvm, group->channels[i].handle);
 	for (int engine = 0; engine < BACKEND_ENGINES; engine++)
 		rm_free(rm, rm->device, group->tsgs[engine]);
 	rm_free(rm, rm->subdevice, group->event);
@@ -90,6 +95,9 @@ void nv_group_close(struct backend_group *base)
 	rm_free(rm, rm->device, group->notifier_handle);
 	if (group->rings.cpu)
 		munmap(group->rings.cpu, BACKEND_VRAM_PAGE);
+	/* RM unbinds what it frees, but UVM keeps a reference. */
+	if (uvm && group->rings.bound)
+		uvm_unbind(uvm, group->rings.address, BACKEND_VRAM_PAGE);
 	rm_free(rm, rm->device, group->rings.handle);
 
 	pthread_mutex_lock(&device->lock);

@@ -119,7 +119,7 @@ int nv_info_read(struct nv_device *device, const struct rm_card *card)
 	*info = (struct backend_info){
 		.pci = { card->domain, card->bus, card->slot, card->function, card->vendor_id,
 			 card->device_id },
-		.capabilities = BACKEND_MAPS_VRAM | BACKEND_PINS,
+		.capabilities = BACKEND_MAPS_VRAM | BACKEND_PINS | BACKEND_PAGES,
 		.code_format = BACKEND_CODE_CUBIN,
 		.spin_ns = SPIN_NS,
 	};

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The backend on NVIDIA's kernel driver, without UVM.
+ * The backend on NVIDIA's kernel driver. Only managed memory brings in UVM.
  *
  * A device is one RM client. A group is up to three time-slice groups (TSGs), one for each
  * engine that has channels, since a TSG cannot span engines. They share one error notifier, so a
  * fault in any is the group's. They also share one page of VRAM, which holds each channel's ring
  * and its USERD, the words through which the CPU tells the GPU how far the ring is filled.
  *
- * The only lock is the device's, over its list of groups. RM does its own locking.
+ * The only lock is the device's, over its lists. RM does its own locking.
  */
 #ifndef LIBGPU_BACKEND_NVIDIA_NVIDIA_H
 #define LIBGPU_BACKEND_NVIDIA_NVIDIA_H
@@ -15,7 +15,7 @@
 #include <pthread.h>
 
 #include "libgpu/backend/backend.h"
-#include "libgpu/backend/nvidia/rm.h"
+#include "libgpu/backend/nvidia/uvm.h"
 #include "libgpu/util/list.h"
 
 #define NV_GROUP_CHANNELS 64
@@ -27,6 +27,7 @@ struct nv_device {
 	u32 engines[BACKEND_ENGINES]; /* RM's numbers for them */
 	void *doorbell_page;
 	pthread_mutex_t lock;
+	struct list spaces;
 	struct list groups; /* by rising address */
 };
 
@@ -39,6 +40,8 @@ struct nv_space {
 	struct backend_space base;
 	u32 handle;
 	u32 range; /* all of the space, as the object that memory is bound into */
+	struct uvm uvm;
+	struct list link;
 };
 
 struct nv_channel {
@@ -57,6 +60,7 @@ struct nv_group {
 		u32 handle;
 		u64 address;
 		void *cpu;
+		bool bound;
 	} rings;
 	u32 notifier_handle;
 	const volatile struct rm_notifier *notifier;
@@ -73,6 +77,14 @@ struct nv_group {
 static inline struct nv_device *nv_group_device(const struct nv_group *group)
 {
 	return NV(device, group->base.space->device);
+}
+
+/* NULL unless the group's space is UVM's. */
+static inline struct uvm *nv_group_uvm(const struct nv_group *group)
+{
+	struct uvm *uvm = &NV(space, group->base.space)->uvm;
+
+	return uvm->rm ? uvm : NULL;
 }
 
 extern const struct backend nvidia_backend;
@@ -100,11 +112,16 @@ void nv_memory_free(struct backend_memory *memory);
 
 /* space.c */
 int nv_space_create(struct backend_device *device, struct backend_space **result);
+int nv_space_create_paged(struct backend_device *device, struct backend_space **result);
 void nv_space_destroy(struct backend_space *space);
 int nv_space_bind(struct backend_space *space, u64 address, struct backend_memory *memory,
 		  u64 offset, u64 size);
 int nv_space_unbind(struct backend_space *space, u64 address, struct backend_memory *memory,
 		    u64 size);
+int nv_space_bind_handle(struct nv_space *space, u64 address, u32 memory, enum backend_place place,
+			 u64 offset, u64 size);
+int nv_space_map_paged(struct backend_space *space, void *cpu, u64 size);
+int nv_space_move_paged(struct backend_space *space, u64 address, u64 size, enum backend_place to);
 
 /* group.c */
 int nv_group_open(struct backend_space *space, struct backend_group **result);

@@ -27,7 +27,7 @@ static const struct {
 	{ RM_NOT_SUPPORTED, EOPNOTSUPP }, { RM_BUSY, EBUSY },
 };
 
-static int check_status(u32 status, const char *action, u64 subject)
+int rm_check(u32 status, const char *action, u64 subject)
 {
 	int error = EIO;
 
@@ -91,7 +91,7 @@ int rm_alloc(struct rm *rm, u32 parent, u32 class, void *params, u32 *handle)
 		};
 		err = rm_escape(rm->control_fd, RM_ESCAPE_ALLOC, &call, sizeof(call));
 	} while (!err && call.status == RM_HANDLE_IN_USE);
-	err = err ?: check_status(call.status, "make an object of class", class);
+	err = err ?: rm_check(call.status, "make an object of class", class);
 	if (!err && handle)
 		*handle = call.handle;
 	return err;
@@ -117,7 +117,7 @@ int rm_control(struct rm *rm, u32 object, u32 command, void *params, u32 size)
 	};
 
 	return rm_escape(rm->control_fd, RM_ESCAPE_CONTROL, &call, sizeof(call)) ?:
-		       check_status(call.status, "carry out command", command);
+		       rm_check(call.status, "carry out command", command);
 }
 
 static int check_version(struct rm *rm)
@@ -222,7 +222,7 @@ int rm_pin(struct rm *rm, void *pages, u64 size, u32 *handle)
 		};
 		err = rm_escape(rm->gpu_fd, RM_ESCAPE_PIN, &call, sizeof(call));
 	} while (!err && call.status == RM_HANDLE_IN_USE);
-	err = err ?: check_status(call.status, "pin the pages at", (uintptr_t)pages);
+	err = err ?: rm_check(call.status, "pin the pages at", (uintptr_t)pages);
 	if (!err)
 		*handle = call.handle;
 	return err;
@@ -245,7 +245,7 @@ int rm_map(struct rm *rm, enum rm_mapping kind, u32 handle, u64 offset, u64 size
 	if (call.fd < 0)
 		return call.fd;
 	err = rm_escape(rm->control_fd, RM_ESCAPE_MAP, &call, sizeof(call)) ?:
-		      check_status(call.status, "show the CPU a range of size", size);
+		      rm_check(call.status, "show the CPU a range of size", size);
 	if (err)
 		goto close_fd;
 	pages = mmap(*cpu, size, PROT_READ | PROT_WRITE, MAP_SHARED | (*cpu ? MAP_FIXED : 0),
@@ -276,7 +276,7 @@ int rm_bind(struct rm *rm, u32 range, u64 address, u32 memory, u64 offset, u64 s
 
 	tail->address = address;
 	return rm_escape(rm->control_fd, RM_ESCAPE_BIND, &call, (char *)(tail + 1) - (char *)&call) ?:
-		       check_status(tail->status, "bind memory at", address);
+		       rm_check(tail->status, "bind memory at", address);
 }
 
 int rm_unbind(struct rm *rm, u32 range, u64 address, u32 memory)
@@ -290,7 +290,7 @@ int rm_unbind(struct rm *rm, u32 range, u64 address, u32 memory)
 	};
 
 	return rm_escape(rm->control_fd, RM_ESCAPE_UNBIND, &call, sizeof(call)) ?:
-		       check_status(call.status, "unbind the memory at", address);
+		       rm_check(call.status, "unbind the memory at", address);
 }
 
 int rm_open_event(struct rm *rm, int *fd, u32 *handle)
@@ -308,7 +308,7 @@ int rm_open_event(struct rm *rm, int *fd, u32 *handle)
 	if (node < 0)
 		return node;
 	err = rm_escape(node, RM_ESCAPE_EVENT_FD, &call, sizeof(call)) ?:
-		      check_status(call.status, "send events to descriptor", node);
+		      rm_check(call.status, "send events to descriptor", node);
 	err = err ?: rm_alloc(rm, rm->subdevice, RM_CLASS_EVENT, &params, handle);
 	if (err)
 		close(node);

@@ -24,6 +24,8 @@ struct rm {
 	atomic_uint handles;
 };
 
+/* From the driver's status to an errno, with a message on what it could not do. */
+int rm_check(u32 status, const char *action, u64 subject);
 int rm_escape(int fd, enum rm_escape number, void *argument, size_t size);
 
 /* Takes over @control_fd, even when it fails. */

@@ -6,13 +6,15 @@
 #include "libgpu/util/diag.h"
 #include "uapi/hopper_launch.h"
 
-/* Add a branch only after comparing every layout in abi.h with its headers. */
+/* Add a branch only after comparing every layout in abi.h and uvm.c with its headers. */
 static const struct nv_branch branches[] = {
 	{ 570, .bind_tail = 0, .fb_facts = 57, .name_size = 128, .schedule_size = 2 },
 	{ 575, .bind_tail = 0, .fb_facts = 57, .name_size = 128, .schedule_size = 3 },
 	{ 580, .bind_tail = 1, .fb_facts = 128, .name_size = 128, .schedule_size = 3 },
-	{ 590, .bind_tail = 1, .fb_facts = 128, .name_size = 128, .schedule_size = 3 },
-	{ 595, .bind_tail = 1, .fb_facts = 128, .name_size = 64, .schedule_size = 3 },
+	{ 590, .brief_uvm = true, .bind_tail = 1, .fb_facts = 128, .name_size = 128,
+	  .schedule_size = 3 },
+	{ 595, .brief_uvm = true, .bind_tail = 1, .fb_facts = 128, .name_size = 64,
+	  .schedule_size = 3 },
 };
 
 static const struct nv_generation generations[] = {

@@ -11,6 +11,7 @@ struct nv_branch {
 	u32 fb_facts; /* the length of rm_fb_info.facts */
 	u32 name_size; /* of rm_name.text */
 	u32 schedule_size; /* of struct rm_schedule */
+	bool brief_uvm; /* UVM frees with no size, and removes a channel with no UUID */
 };
 
 struct nv_generation {

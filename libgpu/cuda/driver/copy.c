@@ -21,6 +21,7 @@
 enum place {
 	PAGEABLE,
 	PINNED,
+	MANAGED,
 	DEVICE,
 };
 
@@ -33,7 +34,7 @@ static enum place place_of(const void *pointer, gpu_context **owner)
 	if (gpu_memory_describe(pointer, &info))
 		return PAGEABLE;
 	if (info.kind != GPU_MEMORY_DEVICE)
-		return PINNED;
+		return info.kind == GPU_MEMORY_MANAGED ? MANAGED : PINNED;
 	*owner = info.context;
 	return DEVICE;
 }
@@ -64,7 +65,7 @@ CUresult heddle_copy(CUstream handle, void *to, const void *from, size_t size, u
 	TRY(follow_owner(handle, to_owner) ?: follow_owner(handle, from_owner));
 
 	if (flags & COPY_ASYNC) {
-		wait = target != DEVICE && source != DEVICE;
+		wait = target <= PINNED && source <= PINNED;
 	} else if (target == DEVICE && source == PAGEABLE && size <= MAX_UPLOAD_IN_FLIGHT) {
 		TRY(result_of(gpu_stream_wait(stream)));
 		wait = false;

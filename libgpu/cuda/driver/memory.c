@@ -20,7 +20,8 @@ static CUresult release(gpu_memory_kind kind, void *pointer)
 
 	if (!pointer)
 		return context_get(&context) ?: result_of(gpu_context_status(context->gpu));
-	if (gpu_memory_describe(pointer, &info) || info.kind != kind || info.base != pointer)
+	if (gpu_memory_describe(pointer, &info) || info.base != pointer ||
+	    (info.kind == GPU_MEMORY_MANAGED ? GPU_MEMORY_DEVICE : info.kind) != kind)
 		return check_initialized() ?: CUDA_ERROR_INVALID_VALUE;
 	return result_of(gpu_context_wait(info.context) ?: gpu_free(pointer));
 }

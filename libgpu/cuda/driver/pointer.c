@@ -10,10 +10,15 @@ static CUresult describe(const void *pointer, gpu_memory_info *info)
 	return gpu_memory_describe(pointer, info) ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 }
 
+static bool is_pinned(const gpu_memory_info *info)
+{
+	return info->kind == GPU_MEMORY_HOST || info->kind == GPU_MEMORY_REGISTERED;
+}
+
 static CUresult describe_host(const void *pointer, gpu_memory_info *info)
 {
 	TRY(describe(pointer, info));
-	return info->kind == GPU_MEMORY_DEVICE ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+	return is_pinned(info) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 /* What kernels use for @pointer, or 0. */
@@ -68,8 +73,9 @@ static CUresult get_attribute(void *data, CUpointer_attribute attribute, CUdevic
 	case CU_POINTER_ATTRIBUTE_CONTEXT:
 		return answer((CUcontext *)data, context);
 	case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-		return answer((unsigned int *)data,
-			      on_host ? CU_MEMORYTYPE_HOST : (known ? CU_MEMORYTYPE_DEVICE : 0));
+		return answer((unsigned int *)data, is_pinned(info) ?
+							    CU_MEMORYTYPE_HOST :
+							    (known ? CU_MEMORYTYPE_DEVICE : 0));
 	case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
 		return answer((CUdeviceptr *)data, device_address(info, pointer));
 	case CU_POINTER_ATTRIBUTE_HOST_POINTER:
@@ -81,7 +87,7 @@ static CUresult get_attribute(void *data, CUpointer_attribute attribute, CUdevic
 	case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
 		return answer((size_t *)data, info->size);
 	case CU_POINTER_ATTRIBUTE_IS_MANAGED:
-		return answer((unsigned int *)data, 0);
+		return answer((unsigned int *)data, info->kind == GPU_MEMORY_MANAGED);
 	/* CUDA calls these booleans. One byte is right for a bool, and for an int set to 0. */
 	case CU_POINTER_ATTRIBUTE_MAPPED:
 		return answer((bool *)data, known);

@@ -44,20 +44,46 @@ FORWARD(cudaHostGetDevicePointer, (void **device, void *host, unsigned int flags
 	cuMemHostGetDevicePointer_v2((CUdeviceptr *)device, host, flags))
 FORWARD(cudaHostGetFlags, (unsigned int *flags, void *host), cuMemHostGetFlags(flags, host))
 
+static CUmemLocation location_of(struct cudaMemLocation location)
+{
+	return (CUmemLocation){ (CUmemLocationType)location.type, location.id };
+}
+
+FORWARD(cudaMallocManaged, (void **pointer, size_t size, unsigned int flags),
+	size ? cuMemAllocManaged((CUdeviceptr *)pointer, size, flags) : allocate_nothing(pointer))
+FORWARD_TWINS(cudaMemPrefetchAsync, _ptsz,
+	      (const void *pointer, size_t size, struct cudaMemLocation to, unsigned int flags,
+	       cudaStream_t stream),
+	      cuMemPrefetchAsync_v2((CUdeviceptr)pointer, size, location_of(to), flags,
+				    or_default(stream)))
+FORWARD(cudaMemAdvise,
+	(const void *pointer, size_t size, enum cudaMemoryAdvise advice,
+	 struct cudaMemLocation where),
+	cuMemAdvise_v2((CUdeviceptr)pointer, size, (CUmem_advise)advice, location_of(where)))
+FORWARD_TWINS(cudaStreamAttachMemAsync, _ptsz,
+	      (cudaStream_t stream, void *pointer, size_t size, unsigned int flags),
+	      cuStreamAttachMemAsync(or_default(stream), (CUdeviceptr)pointer, size, flags))
+
 static CUresult get_attributes(struct cudaPointerAttributes *to, const void *pointer)
 {
 	CUpointer_attribute names[] = { CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
 					CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
 					CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
-					CU_POINTER_ATTRIBUTE_HOST_POINTER };
+					CU_POINTER_ATTRIBUTE_HOST_POINTER,
+					CU_POINTER_ATTRIBUTE_IS_MANAGED };
+	unsigned int managed = 0;
+	CUresult result;
 
 	if (!to)
 		return CUDA_ERROR_INVALID_VALUE;
 	memset(to, 0, sizeof(*to));
-	return cuPointerGetAttributes(
-		ARRAY_SIZE(names), names,
-		(void *[]){ &to->type, &to->device, &to->devicePointer, &to->hostPointer },
-		(CUdeviceptr)pointer);
+	result = cuPointerGetAttributes(ARRAY_SIZE(names), names,
+					(void *[]){ &to->type, &to->device, &to->devicePointer,
+						    &to->hostPointer, &managed },
+					(CUdeviceptr)pointer);
+	if (managed)
+		to->type = cudaMemoryTypeManaged;
+	return result;
 }
 
 FORWARD(cudaPointerGetAttributes, (struct cudaPointerAttributes * attributes, const void *pointer),

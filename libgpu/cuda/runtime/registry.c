@@ -15,12 +15,18 @@
 
 #include "libgpu/cuda/runtime/runtime.h"
 
+enum symbol_kind {
+	KERNEL,
+	VARIABLE,
+	MANAGED_POINTER, /* the key is where host code looks for a __managed__ variable's address */
+};
+
 struct symbol {
 	struct symbol *next;
 	struct binary *binary;
 	const void *key;
 	const char *name;
-	bool is_kernel;
+	enum symbol_kind kind;
 	gpu_kernel *_Atomic kernel;
 };
 
@@ -108,14 +114,14 @@ static bool make_room_locked(void)
 	return true;
 }
 
-static void add_symbol(void **handle, const void *key, const char *name, bool is_kernel)
+static void add_symbol(void **handle, const void *key, const char *name, enum symbol_kind kind)
 {
 	struct binary *binary = (struct binary *)handle;
 	struct symbol *symbol = malloc(sizeof(*symbol));
 
 	pthread_mutex_lock(&lock);
 	if (binary && symbol && make_room_locked()) {
-		*symbol = (struct symbol){ binary->symbols, binary, key, name, is_kernel, NULL };
+		*symbol = (struct symbol){ binary->symbols, binary, key, name, kind, NULL };
 		binary->symbols = symbol;
 		insert_locked(symbols, symbol);
 	} else {
@@ -143,26 +149,21 @@ void __cudaRegisterFunction(void **handle, const char *stub, __unused char *devi
 			    __unused uint3 *block, __unused dim3 *block_size,
 			    __unused dim3 *grid_size, __unused int *warp_size)
 {
-	add_symbol(handle, stub, name, true);
+	add_symbol(handle, stub, name, KERNEL);
 }
 
 void __cudaRegisterVar(void **handle, char *shadow, __unused char *device_address, const char *name,
 		       __unused int external, __unused size_t size, __unused int constant,
 		       __unused int global)
 {
-	add_symbol(handle, shadow, name, false);
+	add_symbol(handle, shadow, name, VARIABLE);
 }
 
-void __cudaRegisterManagedVar(void)
+void __cudaRegisterManagedVar(void **handle, void **host_pointer, __unused char *device_address,
+			      const char *name, __unused int external, __unused size_t size,
+			      __unused int constant, __unused int global)
 {
-	heddle_unsupported("a __managed__ variable");
-}
-
-/* Host code calls this before it first touches a __managed__ variable. */
-char __cudaInitModule(__unused void **handle)
-{
-	runtime_unsupported("a __managed__ variable");
-	return false;
+	add_symbol(handle, host_pointer, name, MANAGED_POINTER);
 }
 
 /* Called by dlclose() and by exit(). At exit, other threads may still be launching. */
@@ -229,7 +230,7 @@ CUresult registry_kernel(const void *function, CUfunction *kernel)
 {
 	struct symbol *symbol = find(function);
 
-	if (!symbol || !symbol->is_kernel) {
+	if (!symbol || symbol->kind != KERNEL) {
 		*kernel = (CUfunction)function;
 		return CUDA_SUCCESS;
 	}
@@ -243,9 +244,28 @@ CUresult registry_variable(const void *shadow, CUdeviceptr *address, size_t *siz
 	gpu_module *module;
 	CUresult result;
 
-	if (!symbol || symbol->is_kernel)
+	if (!symbol || symbol->kind == KERNEL)
 		return (CUresult)cudaErrorInvalidSymbol;
 	result = get_module(symbol->binary, &module);
 	result = result ?: cuModuleGetGlobal_v2(address, size, (CUmodule)module, symbol->name);
 	return result == CUDA_ERROR_NOT_FOUND ? (CUresult)cudaErrorInvalidSymbol : result;
+}
+
+/* Host code calls this before it first touches a __managed__ variable. */
+char __cudaInitModule(void **handle)
+{
+	struct binary *binary = (struct binary *)handle;
+
+	for (struct symbol *symbol = binary ? binary->symbols : NULL; symbol;
+	     symbol = symbol->next) {
+		CUdeviceptr *pointer = (CUdeviceptr *)symbol->key;
+
+		if (symbol->kind != MANAGED_POINTER || *pointer)
+			continue;
+		if (CALL(registry_variable(pointer, pointer, NULL)))
+			return false;
+		/* The calls that take a symbol are given the variable itself. */
+		add_symbol(handle, (void *)*pointer, symbol->name, VARIABLE);
+	}
+	return true;
 }

@@ -51,7 +51,9 @@ void __cudaRegisterFunction(void **handle, const char *stub, char *device_functi
 			    dim3 *block_size, dim3 *grid_size, int *warp_size);
 void __cudaRegisterVar(void **handle, char *shadow, char *device_address, const char *name,
 		       int external, size_t size, int constant, int global);
-void __cudaRegisterManagedVar(void);
+void __cudaRegisterManagedVar(void **handle, void **host_pointer, char *device_address,
+			      const char *name, int external, size_t size, int constant,
+			      int global);
 char __cudaInitModule(void **handle);
 cudaError_t __cudaGetKernel(cudaKernel_t *kernel, const void *stub);
 unsigned int __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared, cudaStream_t stream);

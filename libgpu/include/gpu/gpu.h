@@ -99,6 +99,7 @@ typedef struct gpu_device_info {
 	bool ecc;
 	bool runs_machine_code; /* if not, modules need PTX */
 	bool maps_registered_memory; /* kernels can reach what gpu_host_register() is given */
+	bool pages_managed_memory; /* if not, managed memory stays in the host */
 
 	uint32_t warp_size;
 	uint32_t max_grid[3], max_block[3], max_block_threads;
@@ -157,6 +158,7 @@ typedef enum gpu_memory_kind {
 	GPU_MEMORY_DEVICE, /* VRAM: only kernels and copies can reach it */
 	GPU_MEMORY_HOST, /* pinned: the CPU and kernels use the same pointer */
 	GPU_MEMORY_REGISTERED, /* the caller's own, given to gpu_host_register() */
+	GPU_MEMORY_MANAGED, /* as host memory, but it moves to where it is used if the device can */
 } gpu_memory_kind;
 
 typedef struct gpu_memory_info {
@@ -168,7 +170,10 @@ typedef struct gpu_memory_info {
 	unsigned int tag; /* see gpu_memory_set_tag() */
 } gpu_memory_info;
 
-/* Allocate device or host memory, aligned to 256 bytes or more. Its contents are undefined. */
+/*
+ * Allocate device, host or managed memory, aligned to 256 bytes or more. Its contents are
+ * undefined. A context's first managed allocation may wait for its work, and take 0.1 s.
+ */
 gpu_status gpu_alloc(gpu_context *context, gpu_memory_kind kind, size_t size, void **pointer);
 
 /* Free memory, or nothing for NULL. Returns at once: work already given to streams may use it. */
@@ -201,6 +206,9 @@ gpu_status gpu_copy(gpu_stream *stream, void *to, const void *from, size_t size)
 
 /* Fill @count elements of @width bytes (1, 2, 4 or 8), aligned to it, with @value's low bytes. */
 gpu_status gpu_fill(gpu_stream *stream, void *to, uint64_t value, unsigned int width, size_t count);
+
+/* Move managed memory to GPU_MEMORY_DEVICE or GPU_MEMORY_HOST in stream order, ahead of its use. */
+gpu_status gpu_prefetch(gpu_stream *stream, const void *pointer, size_t size, gpu_memory_kind to);
 
 /* Modules and kernels */
 

@@ -19,6 +19,7 @@ struct api {
 	void *(*alloc)(size_t size);
 	void (*free)(void *memory);
 	void *(*alloc_pinned)(size_t size);
+	void *(*alloc_managed)(size_t size);
 	void *(*stream_create)(void);
 	void (*launch)(const struct launch *launch, void *stream);
 	void (*copy)(void *to, const void *from, size_t size, enum direction direction);

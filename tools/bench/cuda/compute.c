@@ -98,3 +98,15 @@ double row_streams(struct workload *w, __unused u64 how)
 	line_check(w, w->scratch, STREAMS, line);
 	return time / MS;
 }
+
+double row_managed(struct workload *w, u64 how)
+{
+	u32 *plain = w->y;
+	double time;
+
+	w->y = w->api->alloc_managed(w->device_words * sizeof(u32));
+	time = row_bandwidth(w, how);
+	w->api->free(w->y);
+	w->y = plain;
+	return time;
+}

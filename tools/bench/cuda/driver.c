@@ -66,6 +66,14 @@ static void *driver_alloc_pinned(size_t size)
 	return memory;
 }
 
+static void *driver_alloc_managed(size_t size)
+{
+	CUdeviceptr memory;
+
+	CHECK(cuMemAllocManaged(&memory, size, CU_MEM_ATTACH_GLOBAL));
+	return (void *)memory;
+}
+
 static void *driver_stream_create(void)
 {
 	CUstream stream;
@@ -127,6 +135,7 @@ const struct api driver_api = {
 	.alloc = driver_alloc,
 	.free = driver_free,
 	.alloc_pinned = driver_alloc_pinned,
+	.alloc_managed = driver_alloc_managed,
 	.stream_create = driver_stream_create,
 	.launch = driver_launch,
 	.copy = driver_copy,

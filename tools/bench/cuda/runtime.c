@@ -44,6 +44,14 @@ static void *runtime_alloc_pinned(size_t size)
 	return memory;
 }
 
+static void *runtime_alloc_managed(size_t size)
+{
+	void *memory;
+
+	CHECK(cudaMallocManaged(&memory, size, cudaMemAttachGlobal));
+	return memory;
+}
+
 static void *runtime_stream_create(void)
 {
 	cudaStream_t stream;
@@ -85,6 +93,7 @@ const struct api runtime_api = {
 	.alloc = runtime_alloc,
 	.free = runtime_free,
 	.alloc_pinned = runtime_alloc_pinned,
+	.alloc_managed = runtime_alloc_managed,
 	.stream_create = runtime_stream_create,
 	.launch = launch_with_chevrons,
 	.copy = runtime_copy,

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Managed memory is pinned memory, unless the device can page it. That takes a special address
+ * space, which is slow to make. So a context starts with an ordinary one, and at its first managed
+ * allocation moves all its buffers to a new one, at the same addresses.
+ */
+#include "libgpu/core/managed.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "libgpu/core/fault.h"
+#include "libgpu/core/memory.h"
+#include "libgpu/core/stream.h"
+
+enum {
+	POLL_MICROSECONDS = 100
+};
+
+/* The lock stays held, so that no more is submitted. What is only queued will go to the new group.
+ */
+static gpu_status wait_for_submitted(gpu_context *context)
+{
+	list_for_each(gpu_stream, stream, &context->busy, busy_link) {
+		while (stream_completed(stream) < stream->submitted) {
+			gpu_status status = fault_check(context);
+
+			if (status)
+				return status;
+			usleep(POLL_MICROSECONDS);
+		}
+	}
+	return GPU_OK;
+}
+
+/* Destroy a space in which the buffers before @end are bound. NULL stands for all. */
+static void destroy_space(gpu_context *context, struct backend_space *space,
+			  const struct buffer *end)
+{
+	list_for_each(struct buffer, buffer, &context->buffers, link) {
+		if (buffer == end)
+			break;
+		context->ops->unbind(space, buffer->address, buffer->memory, buffer->size);
+	}
+	context->ops->space_destroy(space);
+}
+
+static gpu_status bind_all(gpu_context *context, struct backend_space *space)
+{
+	list_for_each(struct buffer, buffer, &context->buffers, link) {
+		int err =
+			context->ops->bind(space, buffer->address, buffer->memory, 0, buffer->size);
+
+		if (err) {
+			destroy_space(context, space, buffer);
+			return status_from_errno(err);
+		}
+	}
+	return GPU_OK;
+}
+
+static gpu_status move_to_paged_space(gpu_context *context)
+{
+	struct backend_space *space;
+	gpu_status status = context_may_wait() ?: wait_for_submitted(context);
+
+	status = status ?:
+			  status_from_errno(context->ops->space_create_paged(
+				  context->device->backend, &space));
+	if (status)
+		return status;
+	context_close_group(context);
+	status = bind_all(context, space);
+	if (!status) {
+		destroy_space(context, context->space, NULL);
+		context->space = space;
+		context->paged = true;
+	}
+	if (context_open_group(context))
+		return fault_note_no_group(context);
+	return status;
+}
+
+gpu_status managed_prepare(gpu_context *context, enum buffer_kind *kind)
+{
+	*kind = context_can(context, BACKEND_PAGES) ? BUFFER_PAGED : BUFFER_HOST;
+	return *kind == BUFFER_HOST || context->paged ? GPU_OK : move_to_paged_space(context);
+}
+
+struct move {
+	gpu_context *context;
+	u64 address, size;
+	enum backend_place to;
+};
+
+/* It is only a hint: pages that stay where they are come when they are touched. */
+static void move_in_call(gpu_status status, void *data)
+{
+	struct move *move = data;
+
+	if (!status)
+		move->context->ops->paged_move(move->context->space, move->address, move->size,
+					       move->to);
+	free(move);
+}
+
+gpu_status gpu_prefetch(gpu_stream *stream, const void *pointer, size_t size, gpu_memory_kind to)
+{
+	u64 first = align_down((u64)pointer, BACKEND_HOST_PAGE);
+	gpu_memory_info info;
+	struct place place;
+	struct move *move;
+	gpu_status status =
+		handle_check(&stream_pool, stream) ?: memory_locate(pointer, size, &place);
+
+	status = status ?: gpu_memory_describe(pointer, &info);
+	if (status)
+		return status;
+	if (!size || info.kind != GPU_MEMORY_MANAGED || info.context != stream->context ||
+	    (to != GPU_MEMORY_DEVICE && to != GPU_MEMORY_HOST))
+		return diag(GPU_ERROR_INVALID_VALUE,
+			    "only the context's managed memory moves, to the device or the host");
+	if (!place_is_paged(place))
+		return context_status(stream->context);
+	move = malloc(sizeof(*move));
+	if (!move)
+		return status_no_memory();
+	*move = (struct move){ stream->context, first,
+			       align_up((u64)pointer + size, BACKEND_HOST_PAGE) - first,
+			       to == GPU_MEMORY_DEVICE ? BACKEND_VRAM : BACKEND_HOST };
+	return stream_call_owning(stream, move_in_call, move);
+}
