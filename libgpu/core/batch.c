@@ -236,8 +236,7 @@ bool batch_begin(struct batch *batch, struct channel *channel)
 	if (!channel_can_submit(channel) || !open_push(&batch->push, channel, BATCH_SIZE))
 		return false;
 	batch->channel = channel;
-	batch->leased = !channel->shared &&
-			(channel->last.stream == stream || ticket_is_done(channel->last));
+	batch->leased = !channel->shared;
 	batch->value = batch->signalled = stream->submitted;
 	batch->chain_length = 0;
 	if (stream_completed(stream) == stream->submitted)

@@ -35,7 +35,7 @@ static inline void batch_init(struct batch *batch, gpu_stream *stream)
 	batch->channel = NULL;
 }
 
-/* False if the channel is full. A stream that has no lease on it must be idle. */
+/* False if the channel is full. It is from channel_lease(), or shared and the stream idle. */
 bool batch_begin(struct batch *batch, struct channel *channel);
 
 /* Add the stream's next command. False if it does not fit, or may not go to this channel. */

@@ -63,7 +63,8 @@ gpu_status channels_open(gpu_context *context)
 {
 	context->channels_refused = false;
 	context->compute_channels = 1;
-	return create(context, BACKEND_COMPUTE, 0);
+	return create(context, BACKEND_COMPUTE, 0) ?:
+		       create(context, BACKEND_COMPUTE, leased_channels[BACKEND_COMPUTE]);
 }
 
 void channels_free(gpu_context *context)
@@ -91,12 +92,13 @@ static struct channel *get(gpu_context *context, enum backend_engine engine, uns
 
 void channels_grow(gpu_context *context)
 {
-	unsigned int wanted = min_u64(context->user_streams + 1, CHANNELS_PER_ENGINE);
+	unsigned int wanted = min_u64(context->user_streams + 1, leased_channels[BACKEND_COMPUTE]);
+	struct channel **pool = context->channels[BACKEND_COMPUTE];
 
 	if (context->compute_channels >= wanted)
 		return;
-	for (unsigned int i = 0; i < context->compute_channels; i++)
-		if (!channel_is_idle(context->channels[BACKEND_COMPUTE][i]))
+	for (unsigned int i = 0; i < CHANNELS_PER_ENGINE; i++)
+		if (pool[i] && !channel_is_idle(pool[i]))
 			return;
 	while (context->compute_channels < wanted &&
 	       get(context, BACKEND_COMPUTE, context->compute_channels))
@@ -120,13 +122,10 @@ struct channel *channel_lease(gpu_stream *stream, enum backend_engine engine)
 	return get(stream->context, engine, i);
 }
 
-/* Until there is a shared channel, a leased one stands in, and its lessee's waits delay others. */
 struct channel *channel_shared(gpu_context *context, enum backend_engine engine)
 {
-	struct channel *channel =
-		engine == BACKEND_COMPUTE ? NULL : get(context, engine, leased_channels[engine]);
-
-	return channel ?: context->channels[BACKEND_COMPUTE][context->compute_channels - 1];
+	return get(context, engine, leased_channels[engine]) ?:
+		       context->channels[BACKEND_COMPUTE][leased_channels[BACKEND_COMPUTE]];
 }
 
 static void retire(struct channel *channel)

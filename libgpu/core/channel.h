@@ -52,7 +52,10 @@ struct channel {
 	struct slot slot_table[]; /* for a compute channel */
 };
 
-/* Open the first compute channel. Others are a matter of speed, so they are allowed to fail. */
+/*
+ * Open a compute channel to lease, and the shared one, which cannot be opened later while it is
+ * needed. Others are a matter of speed, so they are allowed to fail.
+ */
 gpu_status channels_open(gpu_context *context);
 
 /*

@@ -42,7 +42,7 @@ struct gpu_context {
 	size_t busy_count, garbage_count;
 	struct list deferred, held; /* streams with queued commands: see submit.c */
 	struct channel *channels[BACKEND_ENGINES][CHANNELS_PER_ENGINE];
-	unsigned int compute_channels;
+	unsigned int compute_channels; /* to lease */
 	bool channels_refused; /* the device would not open another */
 	bool lost_work;
 	struct service service;

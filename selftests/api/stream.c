@@ -86,6 +86,23 @@ TEST(kernels_overlap_whatever_waits_beside_them)
 		CHECK_EQ(read_word(waiters[i], data + i), 15);
 }
 
+/* No channel can be opened for it, and the default stream's is stuck behind the first kernel. */
+TEST(a_stream_created_on_a_busy_gpu_is_not_stalled)
+{
+	u32 *flag, *seen;
+
+	start();
+	flag = new_memory(GPU_MEMORY_DEVICE, 8);
+	seen = new_memory(GPU_MEMORY_HOST, 4);
+	step(stream, flag, 0);
+	OK(gpu_stream_wait(stream));
+	OK(LAUNCH(stream, "await", SHAPE(1, 1), &flag, &seen));
+	OK(gpu_fill(stream, flag + 1, 0, 4, 1));
+	step(new_stream(0), flag, 5);
+	OK(gpu_context_wait(context));
+	CHECK_EQ(*seen, 5);
+}
+
 TEST(a_copy_overlaps_a_kernel)
 {
 	u32 *flag, *seen, *source;
