@@ -18,7 +18,8 @@
  * An error leaves the context usable, except for faults: see gpu_context_recover().
  *
  * Work on a stream runs in order, and starts with no further call. If the program handles SIGINT,
- * a call that still waits half a second after it returns GPU_ERROR_INTERRUPTED.
+ * a call that still waits half a second after it returns GPU_ERROR_INTERRUPTED. Work that
+ * streams already have goes on, but a copy or fill that returns this may be incomplete.
  *
  * The child of a fork() may use the GPU. It keeps modules and kernels. Other handles, and memory,
  * stay with the parent, and give errors in the child.
