@@ -239,11 +239,12 @@ gpu_status gpu_copy(gpu_stream *stream, void *to_pointer, const void *from_point
 		return bounce(stream, to, from, size);
 	if (to.context != stream->context)
 		to.buffer = NULL;
-	if (from.context != stream->context)
+	if (from.context != stream->context) {
 		from.buffer = NULL;
-	/* Unlike pageable memory, this source may be written by the stream's earlier work. */
-	if (from.context && from.context != stream->context)
-		return stream_drain(stream) ?: copy_places(stream, to, from, size);
+		/* Unlike pageable memory, pinned memory may be written by earlier work. */
+		if (from.context)
+			return stream_drain(stream) ?: copy_places(stream, to, from, size);
+	}
 	if (to.context == stream->context && from.context == stream->context &&
 	    !(to.buffer && from.buffer))
 		return copy_later(stream, to, from, size);
