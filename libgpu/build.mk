@@ -23,8 +23,9 @@ $(LIBGPU).1: $(call objects,libgpu/core) $(LOADER) $(BACKENDS) $(UTIL)
 $(LIBGPU): $(LIBGPU).1
 	$(call step,LN) ln -sf $(<F) $@
 
-LIBGPU_DEVELOPMENT := $(O)/include/gpu/gpu.h $(O)/lib/pkgconfig/libgpu.pc
+LIBGPU_DEVELOPMENT := $(O)/include/gpu/gpu.h $(O)/include/gpu/graph.h $(O)/lib/pkgconfig/libgpu.pc
 $(O)/include/gpu/gpu.h: libgpu/include/gpu/gpu.h
+$(O)/include/gpu/graph.h: libgpu/include/gpu/graph.h
 $(O)/lib/pkgconfig/libgpu.pc: libgpu/libgpu.pc
 $(LIBGPU_DEVELOPMENT):
 	$(call step,COPY) cp $^ $@

@@ -152,7 +152,7 @@ static void upload(struct batch *batch, const struct command *command)
 bool batch_add(struct batch *batch, const struct command *command)
 {
 	bool chained = command->type == COMMAND_LAUNCH && batch->chain_length &&
-		       batch->chain_length < MAX_CHAIN;
+		       batch->chain_length < MAX_CHAIN && !command->launch.replay;
 
 	if (push_room(&batch->push) < command->size + COMMAND_WORDS_SIZE)
 		return false;

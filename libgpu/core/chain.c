@@ -8,6 +8,7 @@
 #include "libgpu/core/batch.h"
 #include "libgpu/core/kernel.h"
 #include "libgpu/core/local.h"
+#include "libgpu/core/replay.h"
 
 enum {
 	BANK_OFFSET = sizeof(struct hopper_qmd),
@@ -36,32 +37,38 @@ static void put_last_qmd(struct batch *batch)
 		put(batch, batch->last_slot, &batch->last_qmd, sizeof(batch->last_qmd));
 }
 
+static void describe_bank(gpu_context *context, const struct launch *launch, u64 address,
+			  struct hopper_bank0 *bank, bool primed)
+{
+	const gpu_shape *shape = &launch->shape;
+
+	if (primed) {
+		memset(bank, 0, BANK_HEAD);
+	} else {
+		memset(bank, 0, sizeof(*bank));
+		bank->sm_id_limit = context->device->info.sm_count;
+		bank->reserved_shared = HOPPER_SHARED_RESERVED;
+		bank->cluster_blocks = 1;
+		bank->constants_address = launch->kernel->facts->banks[HOPPER_USER_BANK].address;
+		bank->params_address = address + sizeof(*bank);
+	}
+	memcpy(bank->block, shape->block, sizeof(bank->block));
+	memcpy(bank->grid, shape->grid, sizeof(bank->grid));
+	bank->shared_window = address_shared_window();
+	bank->local_window = address_local_window();
+	bank->stack_pointer = HOPPER_WINDOW_SIZE - HOPPER_STACK_RESERVED;
+	bank->dynamic_shared = shape->dynamic_shared;
+	bank->grid_id = ++context->launches;
+}
+
 static void put_bank(struct batch *batch, const struct command *command, u64 address)
 {
-	gpu_context *context = batch->stream->context;
-	const gpu_shape *shape = &command->launch.shape;
 	u64 offset = batch->last_slot + BANK_OFFSET;
 	u64 constants = command->launch.kernel->facts->banks[HOPPER_USER_BANK].address;
 	bool primed = batch->last_primed && !constants;
 	struct hopper_bank0 bank;
 
-	if (primed) {
-		memset(&bank, 0, BANK_HEAD);
-	} else {
-		memset(&bank, 0, sizeof(bank));
-		bank.sm_id_limit = context->device->info.sm_count;
-		bank.reserved_shared = HOPPER_SHARED_RESERVED;
-		bank.cluster_blocks = 1;
-		bank.constants_address = constants;
-		bank.params_address = address + sizeof(bank);
-	}
-	memcpy(bank.block, shape->block, sizeof(bank.block));
-	memcpy(bank.grid, shape->grid, sizeof(bank.grid));
-	bank.shared_window = address_shared_window();
-	bank.local_window = address_local_window();
-	bank.stack_pointer = HOPPER_WINDOW_SIZE - HOPPER_STACK_RESERVED;
-	bank.dynamic_shared = shape->dynamic_shared;
-	bank.grid_id = ++context->launches;
+	describe_bank(batch->stream->context, &command->launch, address, &bank, primed);
 	if (primed)
 		put(batch, offset, &bank, BANK_HEAD);
 	else
@@ -69,10 +76,9 @@ static void put_bank(struct batch *batch, const struct command *command, u64 add
 	put(batch, offset + LAUNCH_DATA_OFFSET, command->data, command->launch.kernel->data_size);
 }
 
-static void describe_grid(struct batch *batch, const struct launch *launch, u64 bank)
+static void describe_grid(struct hopper_qmd *qmd, const struct launch *launch, u64 bank)
 {
 	const struct loaded_kernel *kernel = launch->kernel;
-	struct hopper_qmd *qmd = &batch->last_qmd;
 	const gpu_shape *shape = &launch->shape;
 
 	*qmd = kernel->qmd;
@@ -86,8 +92,13 @@ static void describe_grid(struct batch *batch, const struct launch *launch, u64 
 	QMD_SET(qmd, CARVEOUT_MIN, launch->carveout_min);
 	QMD_SET(qmd, CARVEOUT_TARGET, launch->carveout_target);
 	QMD_SET(qmd, BANK_ADDRESS_SHIFTED6, bank >> 6);
-	if (kernel_uses_local(kernel))
-		QMD_SET(qmd, LOCAL_SIZE, batch->channel->local_size);
+}
+
+void chain_describe(gpu_context *context, const struct launch *launch, u64 address,
+		    struct hopper_qmd *qmd, struct hopper_bank0 *bank)
+{
+	describe_grid(qmd, launch, address);
+	describe_bank(context, launch, address, bank, false);
 }
 
 /* The channel's grids all use its one setting, so that changes only while it has none. */
@@ -115,9 +126,19 @@ static void set_release(struct hopper_qmd *qmd, int index, u64 address, u64 valu
 	QMD_SET_AT(qmd, RELEASE_PAYLOAD, index, value);
 }
 
+void chain_link(struct hopper_qmd *qmd, u64 next, u64 progress, u64 value)
+{
+	QMD_SET(qmd, DEPENDENT_ENABLE, 1);
+	QMD_SET(qmd, DEPENDENT_ACTION, HOPPER_QMD_SCHEDULE);
+	QMD_SET(qmd, DEPENDENT_PREFETCH, 1);
+	QMD_SET(qmd, DEPENDENT_SHIFTED8, next >> 8);
+	set_release(qmd, 1, progress, value);
+}
+
 bool chain_add(struct batch *batch, const struct command *command)
 {
 	const struct loaded_kernel *kernel = command->launch.kernel;
+	const struct replay *replay = command->launch.replay;
 	u64 size = align_up(BANK_OFFSET + LAUNCH_DATA_OFFSET + kernel->data_size, SLOT_SIZE);
 	struct channel *channel = batch->channel;
 	struct slot *slot;
@@ -131,30 +152,29 @@ bool chain_add(struct batch *batch, const struct command *command)
 	channel->slots.head += size;
 
 	if (batch->chain_length++) {
-		QMD_SET(&batch->last_qmd, DEPENDENT_ENABLE, 1);
-		QMD_SET(&batch->last_qmd, DEPENDENT_ACTION, HOPPER_QMD_SCHEDULE);
-		QMD_SET(&batch->last_qmd, DEPENDENT_PREFETCH, 1);
-		QMD_SET(&batch->last_qmd, DEPENDENT_SHIFTED8, address >> 8);
-		set_release(&batch->last_qmd, 1,
-			    batch->stream->semaphore.address +
-				    offsetof(struct stream_signals, progress),
-			    batch->value);
+		chain_link(&batch->last_qmd, address,
+			   batch->stream->semaphore.address +
+				   offsetof(struct stream_signals, progress),
+			   batch->value);
 		put_last_qmd(batch);
 	} else {
-		batch->chain_head = address;
+		batch->chain_head = replay ? replay_link(batch, replay, address) : address;
 	}
 
 	slot = &channel->slot_table[offset / SLOT_SIZE];
 	batch->last_slot = offset;
 	batch->last_primed = slot->primed;
 	*slot = (struct slot){ kernel,
+			       replay,
 			       { batch->stream, batch->value + 1 },
 			       batch->chain_length > 1 ? batch->value : batch->signalled,
 			       true };
 	for (u64 i = 1; i < size / SLOT_SIZE; i++)
 		slot[i] = (struct slot){ 0 };
 
-	describe_grid(batch, &command->launch, address + BANK_OFFSET);
+	describe_grid(&batch->last_qmd, &command->launch, address + BANK_OFFSET);
+	if (kernel_uses_local(kernel))
+		QMD_SET(&batch->last_qmd, LOCAL_SIZE, channel->local_size);
 	put_bank(batch, command, address + BANK_OFFSET);
 	return true;
 }

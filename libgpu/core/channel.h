@@ -29,6 +29,7 @@ struct ring {
 /* A launch's QMD and constant bank 0 take one slot or more. */
 struct slot {
 	const struct loaded_kernel *kernel;
+	const struct replay *replay;
 	struct ticket ticket;
 	u64 after; /* it cannot start until its stream is known to have got this far */
 	bool primed; /* the parts that no launch changes are in place */

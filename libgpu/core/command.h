@@ -47,6 +47,7 @@ struct command {
 		/* The data is bank 0 from LAUNCH_DATA_OFFSET on. */
 		struct launch {
 			const struct loaded_kernel *kernel;
+			const struct replay *replay; /* kernels that run first, or NULL */
 			gpu_shape shape;
 			u8 carveout_min, carveout_target;
 		} launch;

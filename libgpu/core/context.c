@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "libgpu/core/event.h"
+#include "libgpu/core/exec.h"
 #include "libgpu/core/garbage.h"
 #include "libgpu/core/memory.h"
 #include "libgpu/core/module.h"
@@ -52,6 +53,7 @@ static void init(gpu_context *context, struct device *device)
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		list_init(lists[i]);
+	list_init(&context->execs);
 	/* It is held for less time than a thread takes to fall asleep. */
 	context->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 	pthread_mutex_init(&context->load_lock, NULL);
@@ -90,6 +92,7 @@ static void destroy(gpu_context *context)
 	context_lock(context);
 	context_close_group(context);
 	garbage_collect(context);
+	execs_orphan_all(context);
 	modules_unload_all(context);
 	memory_free_all_locked(context);
 	events_free_all(context);

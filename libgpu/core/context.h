@@ -35,7 +35,7 @@ struct gpu_context {
 	struct list link; /* in all_contexts */
 
 	gpu_stream *default_stream;
-	struct list streams, spare_streams, events;
+	struct list streams, spare_streams, events, execs;
 	unsigned int user_streams;
 	atomic_uint joining_streams;
 	struct list busy; /* every stream with unfinished work, and some without */

@@ -18,6 +18,10 @@ gpu_status copy_now(gpu_context *context, struct place to, struct place from, si
 /* From fill.c: repeat the 8 bytes of @pattern at a GPU address. */
 gpu_status fill_by_engine(gpu_stream *stream, u64 to, u64 size, u64 pattern);
 
+/* From fill.c: check a fill's arguments. @to is set unless @size is 0. */
+gpu_status fill_locate(void *pointer, unsigned int width, size_t count, struct place *to,
+		       u64 *size);
+
 /* Do a command that is cpu_can_do. An upload's source is @data. */
 void copy_on_cpu(const struct copy *copy, const void *data);
 

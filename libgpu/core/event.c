@@ -18,6 +18,7 @@ struct gpu_event {
 	gpu_context *context;
 	unsigned int flags;
 	struct ticket ticket;
+	struct mark *_Atomic mark; /* if it was last recorded in a capture */
 	struct block stamp;
 	struct list link;
 };
@@ -56,6 +57,8 @@ static void drop_stamp(gpu_event *event)
 
 static void destroy_locked(gpu_event *event)
 {
+	if (event->mark)
+		graph_capture_forget_event(&event->mark);
 	drop_stamp(event);
 	list_remove(&event->link);
 	handle_delete(&event_pool, &event->handle);
@@ -108,8 +111,11 @@ static gpu_status record_time(gpu_event *event, gpu_stream *stream)
 
 gpu_status gpu_event_record(gpu_event *event, gpu_stream *stream)
 {
-	gpu_status status = handle_check(&event_pool, event) ?: stream_enter(stream);
+	gpu_status status = handle_check(&event_pool, event) ?: handle_check(&stream_pool, stream);
 
+	if (!status && stream->diverted)
+		return graph_capture_record(stream, &event->mark);
+	status = status ?: context_lock_healthy(stream->context);
 	if (status)
 		return status;
 	if (event->context != stream->context)
@@ -119,6 +125,8 @@ gpu_status gpu_event_record(gpu_event *event, gpu_stream *stream)
 							  stream_join(stream);
 	if (!status)
 		event->ticket = stream_ticket(stream);
+	if (!status && event->mark)
+		graph_capture_forget_event(&event->mark);
 	return stream_leave(stream, status);
 }
 
@@ -126,8 +134,8 @@ static gpu_status wait_for(gpu_event *event, bool query)
 {
 	gpu_status status = handle_check(&event_pool, event);
 
-	if (status)
-		return status;
+	if (status || event->mark)
+		return status ?: graph_capture_refuse_event(&event->mark);
 	context_lock(event->context);
 	if (event->ticket.stream)
 		return wait_and_unlock(event->ticket, query ? WAIT_QUERY :
@@ -230,8 +238,11 @@ static gpu_status after_foreign(gpu_stream *stream, gpu_event *event)
 
 gpu_status gpu_stream_after(gpu_stream *stream, gpu_event *event)
 {
-	gpu_status status = handle_check(&event_pool, event) ?: stream_enter(stream);
+	gpu_status status = handle_check(&event_pool, event) ?: handle_check(&stream_pool, stream);
 
+	if (!status && (stream->diverted || event->mark))
+		return graph_capture_after(stream, &event->mark, event->ticket.stream);
+	status = status ?: context_lock_healthy(stream->context);
 	if (status)
 		return status;
 	if (event->context != stream->context)

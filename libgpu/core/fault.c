@@ -12,6 +12,7 @@
 
 #include "libgpu/core/memory.h"
 #include "libgpu/core/module.h"
+#include "libgpu/core/replay.h"
 #include "libgpu/core/submit.h"
 #include "libgpu/core/wait.h"
 
@@ -59,14 +60,19 @@ static bool may_have_been_running(const struct slot *slot)
 
 static void consider(struct suspects *suspects, const struct slot *slot, u64 program)
 {
-	if (!slot->kernel || !may_have_been_running(slot) ||
-	    (program && program - slot->kernel->facts->address > slot->kernel->facts->code_size))
+	const struct loaded_kernel *kernel = slot->kernel;
+
+	if (!kernel || !may_have_been_running(slot))
+		return;
+	if (slot->replay)
+		kernel = replay_running(slot->replay) ?: kernel;
+	if (program && program - kernel->facts->address > kernel->facts->code_size)
 		return;
 	for (unsigned int i = 0; i < suspects->count; i++)
-		if (suspects->kernels[i] == slot->kernel->facts)
+		if (suspects->kernels[i] == kernel->facts)
 			return;
 	if (suspects->count < MAX_SUSPECTS)
-		suspects->kernels[suspects->count++] = slot->kernel->facts;
+		suspects->kernels[suspects->count++] = kernel->facts;
 }
 
 static void say_where(gpu_context *context, u64 address)

@@ -53,6 +53,22 @@ static gpu_status fill_on_cpu(gpu_stream *stream, char *to, u64 size, u64 patter
 	return stream_call_owning(stream, fill_in_call, fill);
 }
 
+gpu_status fill_locate(void *pointer, unsigned int width, size_t count, struct place *to, u64 *size)
+{
+	gpu_status status;
+
+	if (__builtin_popcount(width) != 1 || width > sizeof(u64) || (u64)pointer % width ||
+	    __builtin_mul_overflow(count, width, size))
+		return diag(GPU_ERROR_INVALID_VALUE, "cannot fill %zu elements of %u bytes at %p",
+			    count, width, pointer);
+	if (!*size)
+		return GPU_OK;
+	status = memory_locate(pointer, *size, to);
+	if (!status && !to->context)
+		return diag(GPU_ERROR_INVALID_VALUE, "%p is not in any allocation", pointer);
+	return status;
+}
+
 gpu_status gpu_fill(gpu_stream *stream, void *pointer, uint64_t value, unsigned int width,
 		    size_t count)
 {
@@ -61,19 +77,13 @@ gpu_status gpu_fill(gpu_stream *stream, void *pointer, uint64_t value, unsigned 
 	struct place to;
 	u64 mask, size;
 
-	if (status)
-		return status;
-	if (__builtin_popcount(width) != 1 || width > sizeof(value) || (u64)pointer % width ||
-	    __builtin_mul_overflow(count, width, &size))
-		return diag(GPU_ERROR_INVALID_VALUE, "cannot fill %zu elements of %u bytes at %p",
-			    count, width, pointer);
-	if (!size)
-		return context_status(stream->context);
-	status = memory_locate(pointer, size, &to);
-	if (status)
-		return status;
-	if (!to.context)
-		return diag(GPU_ERROR_INVALID_VALUE, "%p is not in any allocation", pointer);
+	status = status ?: fill_locate(pointer, width, count, &to, &size);
+	if (status || !size)
+		return status ?: context_status(stream->context);
+	if (stream->diverted)
+		return graph_capture_add(
+			stream,
+			&(gpu_work){ GPU_WORK_FILL, .fill = { pointer, value, width, count } });
 
 	mask = UINT64_MAX >> (64 - 8 * width);
 	value = (value & mask) * (UINT64_MAX / mask);

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include "libgpu/core/launch.h"
+
 #include <string.h>
 
 #include "libgpu/core/local.h"
@@ -34,13 +36,6 @@ static gpu_status check_shape(const struct loaded_kernel *kernel, const gpu_shap
 	return GPU_OK;
 }
 
-/* The parameters, either one by one or packed. */
-struct arguments {
-	void *const *each;
-	const void *packed;
-	size_t packed_size;
-};
-
 static gpu_status check_arguments(const struct program_kernel *facts, struct arguments arguments)
 {
 	if (arguments.packed)
@@ -55,8 +50,12 @@ static gpu_status check_arguments(const struct program_kernel *facts, struct arg
 	return GPU_OK;
 }
 
-static void pack(const struct program_kernel *facts, struct arguments arguments, u8 *params)
+void launch_pack(const struct loaded_kernel *kernel, struct arguments arguments, u8 *data)
 {
+	const struct program_kernel *facts = kernel->facts;
+	u8 *params = data + LAUNCH_PARAMS_OFFSET;
+
+	memset(data, 0, kernel->data_size);
 	if (arguments.packed) {
 		memcpy(params, arguments.packed, facts->params_size);
 		return;
@@ -74,13 +73,12 @@ static void pack(const struct program_kernel *facts, struct arguments arguments,
 	}
 }
 
-static gpu_status record(gpu_stream *stream, gpu_kernel *handle, gpu_shape shape,
-			 struct arguments arguments)
+gpu_status launch_prepare(gpu_context *context, gpu_kernel *handle, struct launch *launch,
+			  struct arguments arguments)
 {
-	gpu_context *context = stream->context;
+	gpu_shape *shape = &launch->shape;
 	const struct program_kernel *facts;
 	struct loaded_kernel *kernel;
-	struct command *command;
 	gpu_status status = module_get_kernel(context, handle, &kernel);
 	u64 threads;
 
@@ -91,11 +89,11 @@ static gpu_status record(gpu_stream *stream, gpu_kernel *handle, gpu_shape shape
 		return diag(GPU_ERROR_NOT_SUPPORTED, "%s cannot run: %s", facts->name,
 			    facts->unsupported);
 	for (int i = 1; i < 3; i++) {
-		shape.grid[i] = shape.grid[i] ?: 1;
-		shape.block[i] = shape.block[i] ?: 1;
+		shape->grid[i] = shape->grid[i] ?: 1;
+		shape->block[i] = shape->block[i] ?: 1;
 	}
-	threads = (u64)shape.block[0] * shape.block[1] * shape.block[2];
-	status = check_shape(kernel, &shape, threads) ?: check_arguments(facts, arguments);
+	threads = (u64)shape->block[0] * shape->block[1] * shape->block[2];
+	status = check_shape(kernel, shape, threads) ?: check_arguments(facts, arguments);
 	if (!status && kernel_uses_local(kernel))
 		status = local_reserve(
 			context,
@@ -104,25 +102,44 @@ static gpu_status record(gpu_stream *stream, gpu_kernel *handle, gpu_shape shape
 					(facts->unbounded_stack ? context->stack_size : 0)));
 	if (status)
 		return status;
-	if (threads != kernel->last_threads || shape.dynamic_shared != kernel->last_shared)
-		kernel_choose_carveout(kernel, threads, shape.dynamic_shared);
+	if (threads != kernel->last_threads || shape->dynamic_shared != kernel->last_shared)
+		kernel_choose_carveout(kernel, threads, shape->dynamic_shared);
+	launch->kernel = kernel;
+	launch->carveout_min = kernel->carveout_min;
+	launch->carveout_target = kernel->carveout_target;
+	return GPU_OK;
+}
 
-	command = stream_record(stream, COMMAND_LAUNCH, BACKEND_COMPUTE, kernel->data_size);
+static gpu_status record(gpu_stream *stream, gpu_kernel *handle, const gpu_shape *shape,
+			 struct arguments arguments)
+{
+	struct launch launch = { .shape = *shape };
+	gpu_status status = launch_prepare(stream->context, handle, &launch, arguments);
+	struct command *command;
+
+	if (status)
+		return status;
+	command = stream_record(stream, COMMAND_LAUNCH, BACKEND_COMPUTE, launch.kernel->data_size);
 	if (!command)
 		return GPU_ERROR_OUT_OF_MEMORY;
-	command->launch =
-		(struct launch){ kernel, shape, kernel->carveout_min, kernel->carveout_target };
-	memset(command->data, 0, kernel->data_size);
-	pack(facts, arguments, command->data + LAUNCH_PARAMS_OFFSET);
+	command->launch = launch;
+	launch_pack(launch.kernel, arguments, command->data);
 	return GPU_OK;
 }
 
 static gpu_status launch(gpu_stream *stream, gpu_kernel *kernel, const gpu_shape *shape,
 			 struct arguments arguments)
 {
-	gpu_status status = shape ? stream_enter(stream) : status_null("shape");
+	gpu_status status = shape ? handle_check(&stream_pool, stream) : status_null("shape");
 
-	return status ?: stream_leave(stream, record(stream, kernel, *shape, arguments));
+	if (!status && stream->diverted)
+		return graph_capture_add(
+			stream,
+			&(gpu_work){ GPU_WORK_LAUNCH,
+				     .launch = { stream->context, kernel, *shape, arguments.each,
+						 arguments.packed, arguments.packed_size } });
+	status = status ?: context_lock_healthy(stream->context);
+	return status ?: stream_leave(stream, record(stream, kernel, shape, arguments));
 }
 
 gpu_status gpu_launch(gpu_stream *stream, gpu_kernel *kernel, const gpu_shape *shape,

@@ -11,6 +11,7 @@
 #include "libgpu/core/address.h"
 #include "libgpu/core/context.h"
 #include "libgpu/core/event.h"
+#include "libgpu/core/graph.h"
 #include "libgpu/core/interrupt.h"
 #include "libgpu/core/memory.h"
 #include "libgpu/core/stream.h"
@@ -42,6 +43,7 @@ static void after_fork_in_child(void)
 	devices_disown();
 	allocations_disown();
 	addresses_disown();
+	graphs_disown();
 	workers_disown();
 	interrupts_disown();
 	handle_pool_disown(&stream_pool);

@@ -11,6 +11,7 @@
 
 enum process_lock {
 	LOCK_OBJECTS, /* the devices, the list of contexts, and each module's kernels */
+	LOCK_GRAPHS,
 	LOCK_ALLOCATIONS,
 	LOCK_ADDRESSES,
 	LOCK_HANDLES,

@@ -69,6 +69,8 @@ gpu_status stream_create_locked(gpu_context *context, gpu_stream **result)
 
 static void destroy_locked(gpu_stream *stream)
 {
+	if (stream->diverted)
+		graph_capture_forget_stream(stream);
 	handle_set_live(&stream->handle, false);
 	if (!queue_oldest(&stream->queue))
 		queue_free(&stream->queue);
@@ -291,8 +293,8 @@ static gpu_status wait_for(gpu_stream *stream, enum wait_mode mode)
 {
 	gpu_status status = handle_check(&stream_pool, stream);
 
-	if (status)
-		return status;
+	if (status || stream->diverted)
+		return status ?: graph_capture_refuse(stream);
 	if (stream == stream->context->default_stream && stream->context->joining_streams)
 		return wait_for_streams(stream->context, true, mode);
 	context_lock(stream->context);

@@ -11,6 +11,7 @@
 
 #include "libgpu/core/command.h"
 #include "libgpu/core/context.h"
+#include "libgpu/core/graph_capture.h"
 #include "libgpu/core/workers.h"
 
 /* What a stream last gave to its channel, and so what its next command must be ordered after. */
@@ -37,6 +38,7 @@ struct gpu_stream {
 	u64 recorded;
 	struct queue queue;
 	unsigned int flags;
+	atomic_uint diverted; /* it takes no work of its own: see graph_capture.c */
 	enum tail tail;
 	struct channel *channel; /* where it last submitted, or NULL */
 
@@ -56,6 +58,7 @@ struct gpu_stream {
 	struct job job;
 
 	u64 id;
+	struct strand *strand; /* under LOCK_GRAPHS */
 	unsigned int faults; /* the context's count when the stream was created or borrowed */
 	struct block semaphore;
 	struct list link, busy_link, holds;
@@ -93,7 +96,9 @@ gpu_status stream_return(gpu_stream *stream, gpu_status status);
  */
 static inline gpu_status stream_enter(gpu_stream *stream)
 {
-	return handle_check(&stream_pool, stream) ?: context_lock_healthy(stream->context);
+	return handle_check(&stream_pool, stream) ?:
+		       stream->diverted		  ? graph_capture_refuse(stream) :
+						    context_lock_healthy(stream->context);
 }
 
 /* The caller fills in the part for the type. NULL, with a message, means out of memory. */

@@ -67,6 +67,19 @@ typedef enum gpu_status {
 	GPU_ERROR_SYSTEM, /* the operating system or the kernel driver refused */
 	GPU_ERROR_INTERRUPTED, /* Ctrl-C ended a wait, and the work goes on */
 
+	/* From graphs and their capture: see <gpu/graph.h>. */
+	GPU_ERROR_STATE = 60, /* the call needs a capture, or cannot be made in one */
+	GPU_ERROR_MISMATCH, /* an update from a graph of another shape */
+	GPU_CAPTURE_ERROR_UNSUPPORTED,
+	GPU_CAPTURE_ERROR_INVALIDATED,
+	GPU_CAPTURE_ERROR_MERGE,
+	GPU_CAPTURE_ERROR_UNMATCHED,
+	GPU_CAPTURE_ERROR_UNJOINED,
+	GPU_CAPTURE_ERROR_ISOLATION,
+	GPU_CAPTURE_ERROR_IMPLICIT,
+	GPU_CAPTURE_ERROR_EVENT,
+	GPU_CAPTURE_ERROR_THREAD,
+
 	/* Faults. Every later call on the context returns the same one. */
 	GPU_FAULT_ADDRESS = 100,
 	GPU_FAULT_MISALIGNED,

@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: MIT
+#include "libgpu/core/work.h"
+
+#include <stdlib.h>
+
+#include "libgpu/core/copy.h"
+#include "libgpu/core/event.h"
+#include "libgpu/core/fault.h"
+#include "libgpu/core/launch.h"
+#include "libgpu/core/module.h"
+#include "libgpu/core/stream.h"
+
+static struct work *allocate(const gpu_work *what, size_t extra)
+{
+	struct work *work = calloc(1, sizeof(*work) + extra);
+
+	if (work) {
+		work->references = 1;
+		work->what = *what;
+	}
+	return work;
+}
+
+/* The pointers to the arguments follow the data. */
+static gpu_status create_launch_locked(const gpu_work *what, struct work **result)
+{
+	struct arguments arguments = { what->launch.args,
+				       what->launch.args ? NULL : what->launch.params,
+				       what->launch.params_size };
+	struct launch launch = { .shape = what->launch.shape };
+	gpu_status status =
+		launch_prepare(what->launch.context, what->launch.kernel, &launch, arguments);
+	const struct program_kernel *facts;
+	struct work *work;
+	void **args;
+
+	if (status)
+		return status;
+	facts = launch.kernel->facts;
+	work = allocate(what, launch.kernel->data_size + facts->param_count * sizeof(*args));
+	if (!work)
+		return status_no_memory();
+	memcpy(&work->launch, &launch, sizeof(launch));
+	work->data_size = launch.kernel->data_size;
+	launch_pack(launch.kernel, arguments, work->data);
+	args = (void **)(work->data + work->data_size);
+	for (u32 i = 0; i < facts->param_count; i++)
+		args[i] = work->data + LAUNCH_PARAMS_OFFSET + facts->params[i].offset;
+	work->what.launch.shape = launch.shape;
+	work->what.launch.args = args;
+	work->what.launch.params = work->data + LAUNCH_PARAMS_OFFSET;
+	work->what.launch.params_size = facts->params_size;
+	*result = work;
+	return GPU_OK;
+}
+
+static gpu_status check(const gpu_work *what)
+{
+	struct place place;
+	u64 size;
+
+	switch (what->type) {
+	case GPU_WORK_EMPTY:
+	case GPU_WORK_GRAPH:
+		return GPU_OK;
+	case GPU_WORK_COPY:
+		return memory_locate(what->copy.to, what->copy.size, &place) ?:
+			       memory_locate(what->copy.from, what->copy.size, &place);
+	case GPU_WORK_FILL:
+		return fill_locate(what->fill.to, what->fill.width, what->fill.count, &place,
+				   &size);
+	case GPU_WORK_CALL:
+		return what->call.function ? GPU_OK : status_null("function");
+	case GPU_WORK_RECORD:
+	case GPU_WORK_AFTER:
+		return handle_check(&event_pool, what->event);
+	default:
+		return diag(GPU_ERROR_INVALID_VALUE, "%d is not a type of work", what->type);
+	}
+}
+
+gpu_status work_create(const gpu_work *what, struct work **work)
+{
+	gpu_status status;
+
+	if (!what)
+		return status_null("work");
+	if (what->type != GPU_WORK_LAUNCH)
+		return check(what) ?: (*work = allocate(what, 0)) ? GPU_OK : status_no_memory();
+	status = context_enter(what->launch.context);
+	if (status)
+		return status;
+	status = create_launch_locked(what, work);
+	context_unlock(what->launch.context);
+	return status;
+}
+
+void work_put(struct work *work)
+{
+	if (work && !--work->references)
+		free(work);
+}
+
+/* Padding may make equal launches seem to differ, which only costs time. */
+bool work_is_same_launch(const struct work *a, const struct work *b)
+{
+	return a->data_size && a->data_size == b->data_size &&
+	       !memcmp((const u8 *)&a->launch, &b->launch, sizeof(a->launch)) &&
+	       !memcmp(a->data, b->data, a->data_size);
+}
+
+gpu_status work_check_kernel(const struct work *work)
+{
+	const struct loaded_kernel *kernel =
+		handle_map_get(&work->what.launch.context->kernels,
+			       handle_index(&kernel_pool, work->what.launch.kernel));
+
+	if (kernel == work->launch.kernel && kernel->data_size == work->data_size)
+		return GPU_OK;
+	return diag(GPU_ERROR_INVALID_HANDLE, "a kernel in the graph has been unloaded");
+}
+
+/* Work that a host call does. */
+struct errand {
+	gpu_context *context;
+	gpu_work what;
+};
+
+static void call(gpu_status status, void *data)
+{
+	struct errand *errand = data;
+
+	if (!status)
+		errand->what.call.function(errand->what.call.data);
+	free(errand);
+}
+
+static gpu_status copy_and_wait(gpu_context *context, const gpu_work *what)
+{
+	gpu_stream *stream;
+
+	return stream_borrow(context, &stream) ?:
+		       stream_return(stream, gpu_copy(stream, what->copy.to, what->copy.from,
+						      what->copy.size));
+}
+
+static void copy(gpu_status status, void *data)
+{
+	struct errand *errand = data;
+
+	if (!status && copy_and_wait(errand->context, &errand->what))
+		fault_raise(errand->context);
+	free(errand);
+}
+
+static gpu_status add_errand(gpu_stream *stream, const gpu_work *what)
+{
+	struct errand *errand = malloc(sizeof(*errand));
+	gpu_status status;
+
+	if (!errand)
+		return status_no_memory();
+	*errand = (struct errand){ stream->context, *what };
+	if (what->type == GPU_WORK_COPY)
+		return stream_call_owning(stream, copy, errand);
+	status = gpu_stream_call(stream, call, errand);
+	if (status)
+		free(errand);
+	return status;
+}
+
+/* gpu_copy() would do at once what involves memory that is not the context's. */
+static gpu_status add_copy(gpu_stream *stream, const gpu_work *what)
+{
+	struct place to, from;
+	gpu_status status = memory_locate(what->copy.to, what->copy.size, &to) ?:
+				    memory_locate(what->copy.from, what->copy.size, &from);
+
+	if (status || what->copy.to == what->copy.from)
+		return status;
+	if (to.context != stream->context || from.context != stream->context)
+		return add_errand(stream, what);
+	return gpu_copy(stream, what->copy.to, what->copy.from, what->copy.size);
+}
+
+gpu_status gpu_stream_add(gpu_stream *stream, const gpu_work *what)
+{
+	gpu_status status = what ? handle_check(&stream_pool, stream) : status_null("work");
+
+	if (status)
+		return status;
+	if (what->type == GPU_WORK_LAUNCH && what->launch.context != stream->context)
+		return diag(GPU_ERROR_INVALID_HANDLE, "the launch is for another context");
+	if (stream->diverted && what->type != GPU_WORK_GRAPH)
+		return graph_capture_add(stream, what);
+	switch (what->type) {
+	case GPU_WORK_EMPTY:
+		return context_status(stream->context);
+	case GPU_WORK_LAUNCH:
+		if (what->launch.args)
+			return gpu_launch(stream, what->launch.kernel, &what->launch.shape,
+					  what->launch.args);
+		return gpu_launch_packed(stream, what->launch.kernel, &what->launch.shape,
+					 what->launch.params, what->launch.params_size);
+	case GPU_WORK_COPY:
+		return add_copy(stream, what);
+	case GPU_WORK_FILL:
+		return gpu_fill(stream, what->fill.to, what->fill.value, what->fill.width,
+				what->fill.count);
+	case GPU_WORK_CALL:
+		return check(what) ?: add_errand(stream, what);
+	case GPU_WORK_RECORD:
+		return gpu_event_record(what->event, stream);
+	case GPU_WORK_AFTER:
+		return gpu_stream_after(stream, what->event);
+	default:
+		return diag(GPU_ERROR_INVALID_VALUE, "a stream cannot take work of type %d",
+			    what->type);
+	}
+}
