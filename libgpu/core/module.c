@@ -32,6 +32,18 @@ gpu_status gpu_module_register(const void *image, size_t size, gpu_module **resu
 	return GPU_OK;
 }
 
+static gpu_status get_program(gpu_module *module, gpu_context *context,
+			      const struct program **program)
+{
+	gpu_status status = handle_check(&module_pool, module) ?: context_enter(context);
+
+	if (status)
+		return status;
+	status = module_get_program(context, module, program);
+	context_unlock(context);
+	return status;
+}
+
 /* Takes @copy, which is the image or NULL, whether it succeeds or not. */
 static gpu_status load(gpu_context *context, const void *image, size_t size, void *copy,
 		       gpu_module **result)
@@ -46,11 +58,7 @@ static gpu_status load(gpu_context *context, const void *image, size_t size, voi
 		return status;
 	}
 	module->copy = copy;
-	status = context_enter(context);
-	if (!status) {
-		status = module_get_program(context, module, &program);
-		context_unlock(context);
-	}
+	status = context ? get_program(module, context, &program) : GPU_OK;
 	if (status)
 		gpu_module_destroy(module);
 	else
@@ -90,6 +98,21 @@ gpu_status gpu_module_load_file(gpu_context *context, const char *path, gpu_modu
 		return diag(GPU_ERROR_INVALID_IMAGE, "%s is empty", path);
 	}
 	return load(context, image, size, image, module);
+}
+
+gpu_status gpu_link(unsigned int index, const gpu_image *inputs, unsigned int count, void **image,
+		    size_t *size)
+{
+	struct device *device;
+
+	if (!inputs || !count || !image || !size)
+		return diag(GPU_ERROR_INVALID_VALUE,
+			    "a link needs inputs, and a place for its result");
+	for (unsigned int i = 0; i < count; i++)
+		if (!inputs[i].bytes || !inputs[i].size)
+			return diag(GPU_ERROR_INVALID_IMAGE, "the link's input %u is empty", i);
+	return device_get(index, &device) ?:
+		       program_link(&device->backend->info, inputs, count, image, size);
 }
 
 static void destroy_kernel(void *data)
@@ -179,18 +202,29 @@ gpu_status gpu_module_kernel(gpu_module *module, const char *name, gpu_kernel **
 	return status;
 }
 
+gpu_status gpu_module_kernels(gpu_module *module, gpu_context *context, gpu_kernel **kernels,
+			      unsigned int room, unsigned int *count)
+{
+	const struct program_kernel *facts;
+	const struct program *program;
+	gpu_status status = count && (kernels || !room) ? get_program(module, context, &program) :
+							  status_null("a result's pointer");
+
+	if (status)
+		return status;
+	facts = program_kernels(program, count);
+	for (unsigned int i = 0; i < room && i < *count && !status; i++)
+		status = gpu_module_kernel(module, facts[i].name, &kernels[i]);
+	return status;
+}
+
 gpu_status gpu_module_variable(gpu_module *module, gpu_context *context, const char *name,
 			       void **pointer, size_t *size)
 {
-	gpu_status status = name ? handle_check(&module_pool, module) : status_null("name");
 	const struct program_variable *variable;
 	const struct program *program;
+	gpu_status status = name ? get_program(module, context, &program) : status_null("name");
 
-	status = status ?: context_enter(context);
-	if (status)
-		return status;
-	status = module_get_program(context, module, &program);
-	context_unlock(context);
 	if (status)
 		return status;
 	variable = program_find_variable(program, name);

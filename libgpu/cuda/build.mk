@@ -26,7 +26,7 @@ $(O)/obj/libgpu/cuda/runtime/error.o: $(CUDA_GEN)/runtime_errors.h
 CUDA_LDFLAGS = -shared -Wl,-soname=$(@F),-Bsymbolic,-z,nodelete,--disable-new-dtags \
 	-Wl,-rpath='$$ORIGIN:$$ORIGIN/..' -L$(O)/lib -lgpu
 
-$(LIBCUDA): $(CUDA_DRIVER) $(O)/obj/$(CUDA_GEN)/driver_stubs.o $(LIBGPU)
+$(LIBCUDA): $(CUDA_DRIVER) $(O)/obj/$(CUDA_GEN)/driver_stubs.o $(UTIL) $(LIBGPU)
 	$(call link,$(CUDA_LDFLAGS))
 # --default-symver names the version node after the soname, as programs expect.
 $(LIBCUDART): $(CUDA_RUNTIME) $(O)/obj/$(CUDA_GEN)/runtime_stubs.o $(LIBCUDA)

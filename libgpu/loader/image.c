@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Every image comes down to a list of codes. It has one entry, except for a program built with
- * -rdc whose linked cubin does not suit the device: that has one for each of its objects.
+ * Every image comes down to a list of codes. It has one entry, except for a bundle, and for a
+ * program built with -rdc whose linked cubin does not suit the device.
  */
 #include "libgpu/loader/image.h"
 
@@ -31,12 +31,24 @@ static bool is_for_cuda(const char *elf, size_t size)
 	       !memcmp(elf + offsetof(Elf64_Ehdr, e_machine), &(u16){ EM_CUDA }, sizeof(u16));
 }
 
+static bool is_bundle(const void *image, size_t size)
+{
+	return has_magic(image, size, &(u32){ BUNDLE_MAGIC });
+}
+
+bool image_is_host_object(const void *image, size_t size)
+{
+	return has_magic(image, size, ELFMAG) && !is_for_cuda(image, size);
+}
+
 gpu_status program_image_size(const void *image, size_t *size)
 {
 	if (is_wrapper(image, SIZE_MAX))
 		*size = 0;
 	else if (is_fatbin(image, SIZE_MAX))
 		*size = fatbin_size(image);
+	else if (is_bundle(image, SIZE_MAX))
+		*size = bundle_size(image);
 	else if (has_magic(image, SIZE_MAX, ELFMAG))
 		*size = cubin_size(image);
 	else
@@ -53,8 +65,15 @@ void code_replace(struct code *code, void *bytes, size_t size)
 	code->size = size;
 }
 
-static gpu_status find_code(const struct backend_info *device, const void *image, size_t size,
-			    struct code *code)
+void codes_free(struct code *codes, unsigned int count)
+{
+	while (codes && count)
+		free(codes[--count].owned);
+	free(codes);
+}
+
+gpu_status image_find_code(const struct backend_info *device, const void *image, size_t size,
+			   struct code *code)
 {
 	gpu_status status = size ? GPU_OK : program_image_size(image, &size);
 
@@ -127,7 +146,7 @@ static gpu_status load_unlinked(struct program_host *host, const void *const *fa
 	if (!codes)
 		return out_of_memory();
 	for (unsigned int i = 0; i < total && !status; i++) {
-		status = find_code(host->device, fatbins[i], 0, &codes[count]);
+		status = image_find_code(host->device, fatbins[i], 0, &codes[count]);
 		if (status == GPU_ERROR_NO_CODE)
 			status = GPU_OK;
 		else
@@ -135,9 +154,19 @@ static gpu_status load_unlinked(struct program_host *host, const void *const *fa
 	}
 	if (!status)
 		status = count ? compile_and_load(host, codes, count, program) : GPU_ERROR_NO_CODE;
-	while (count)
-		free(codes[--count].owned);
-	free(codes);
+	codes_free(codes, count);
+	return status;
+}
+
+static gpu_status load_bundle(struct program_host *host, const void *image, size_t size,
+			      struct program *program)
+{
+	unsigned int count;
+	struct code *codes;
+	gpu_status status = bundle_open(image, size ?: bundle_size(image), &codes, &count);
+
+	status = status ?: compile_and_load(host, codes, count, program);
+	codes_free(codes, count);
 	return status;
 }
 
@@ -148,6 +177,8 @@ gpu_status image_load(struct program_host *host, const void *image, size_t size,
 	struct code code = { 0 };
 	gpu_status status;
 
+	if (is_bundle(image, size ?: SIZE_MAX))
+		return load_bundle(host, image, size, program);
 	if (!size && is_wrapper(image, SIZE_MAX)) {
 		const struct fatbin_wrapper *wrapper = image;
 
@@ -156,7 +187,7 @@ gpu_status image_load(struct program_host *host, const void *image, size_t size,
 		image = wrapper->fatbin;
 		unlinked = wrapper->version == FATBIN_LINKED ? wrapper->unlinked : NULL;
 	}
-	status = find_code(host->device, image, size, &code);
+	status = image_find_code(host->device, image, size, &code);
 	if (!status && code.kind == CODE_CUBIN)
 		status = cubin_load(host, code.bytes, code.size, program);
 	else if (!status)

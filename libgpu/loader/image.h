@@ -12,6 +12,8 @@
 enum code_kind {
 	CODE_PTX = 1,
 	CODE_CUBIN = 2,
+	CODE_OBJECT, /* these two are the host compiler's, and only a link takes them */
+	CODE_LIBRARY,
 };
 
 /* A cubin or a unit of PTX. */
@@ -29,6 +31,10 @@ static inline gpu_status out_of_memory(void)
 
 /* Give @code new bytes, which it then owns. */
 void code_replace(struct code *code, void *bytes, size_t size);
+void codes_free(struct code *codes, unsigned int count);
+bool image_is_host_object(const void *image, size_t size);
+gpu_status image_find_code(const struct backend_info *device, const void *image, size_t size,
+			   struct code *code);
 gpu_status image_load(struct program_host *host, const void *image, size_t size,
 		      struct program *program);
 
@@ -49,6 +55,19 @@ size_t fatbin_size(const void *fatbin);
 /* Unpack the best code for @device. GPU_ERROR_NO_CODE if nothing suits it. */
 gpu_status fatbin_select(const void *fatbin, size_t size, const struct backend_info *device,
 			 struct code *code);
+
+/* link.c */
+
+#define BUNDLE_MAGIC 0x4b4c447f
+
+struct bundle_header {
+	u32 magic, count;
+	u64 size;
+} __attribute__((packed));
+
+size_t bundle_size(const void *image);
+/* Whether it succeeds or not, codes_free() follows. */
+gpu_status bundle_open(const void *image, size_t size, struct code **codes, unsigned int *count);
 
 /* cubin.c */
 

@@ -26,9 +26,15 @@
 	CALL(GetErrorLogSize, void *linker, size_t *size)                                      \
 	CALL(GetErrorLog, void *linker, char *log)
 
-enum {
-	JIT_INPUT_CUBIN = 1,
-	JIT_INPUT_PTX = 2,
+/* nvJitLinkInputType, and what its log calls the input. */
+static const struct {
+	int type;
+	const char *name;
+} input_kinds[] = {
+	[CODE_CUBIN] = { 1, "module.cubin" },
+	[CODE_PTX] = { 2, "module.ptx" },
+	[CODE_OBJECT] = { 5, "module.o" },
+	[CODE_LIBRARY] = { 6, "module.a" },
 };
 
 struct jit {
@@ -120,14 +126,10 @@ static gpu_status run_linker(const struct jit *jit, void *linker, const struct c
 	size_t size;
 	void *bytes;
 
-	for (const struct code *input = inputs; input < inputs + count && !error; input++) {
-		if (input->kind == CODE_PTX)
-			error = jit->AddData(linker, JIT_INPUT_PTX, input->bytes, input->size + 1,
-					     "module.ptx");
-		else
-			error = jit->AddData(linker, JIT_INPUT_CUBIN, input->bytes, input->size,
-					     "module.cubin");
-	}
+	for (const struct code *input = inputs; input < inputs + count && !error; input++)
+		error = jit->AddData(linker, input_kinds[input->kind].type, input->bytes,
+				     input->size + (input->kind == CODE_PTX),
+				     input_kinds[input->kind].name);
 	if (!error)
 		error = jit->Complete(linker);
 	if (!error)
@@ -170,7 +172,8 @@ static bool needs_exact_target(const struct code *input, u32 sm_version)
 	char target[16];
 
 	snprintf(target, sizeof(target), "sm_%ua", sm_version);
-	return memmem(input->bytes, input->size, target, strlen(target));
+	return input->kind != CODE_LIBRARY &&
+	       memmem(input->bytes, input->size, target, strlen(target));
 }
 
 gpu_status jit_link(const struct code *inputs, unsigned int count, u32 sm_version,

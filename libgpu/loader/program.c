@@ -121,6 +121,12 @@ void program_free(struct program *program)
 	free(program);
 }
 
+const struct program_kernel *program_kernels(const struct program *program, u32 *count)
+{
+	*count = program->kernel_count;
+	return program->kernels;
+}
+
 const struct program_kernel *program_find_kernel(const struct program *program, const char *name)
 {
 	const struct program_slot *slot = find_slot(program, name, true);

@@ -79,6 +79,12 @@ gpu_status program_load(struct program_host *host, const void *image, size_t siz
 			struct program **program);
 void program_free(struct program *program);
 
+/* One image, for free(), from @count images that refer to each other. */
+gpu_status program_link(const struct backend_info *device, const gpu_image *inputs,
+			unsigned int count, void **image, size_t *size);
+
+const struct program_kernel *program_kernels(const struct program *program, u32 *count);
+
 /* NULL if there is none. */
 const struct program_kernel *program_find_kernel(const struct program *program, const char *name);
 const struct program_kernel *program_kernel_at(const struct program *program, u64 address);

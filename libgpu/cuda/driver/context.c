@@ -81,7 +81,7 @@ static CUresult activate_locked(CUcontext context, CUdevice device)
 
 	if (context->gpu)
 		return CUDA_SUCCESS;
-	TRY(result_of(gpu_context_create(device, &gpu)));
+	TRY(result_of(gpu_context_create(device_index(device), &gpu)));
 	slots_used = max_u64(slots_used, context - contexts + 1);
 	context->id = ++last_id;
 	context->device = device;

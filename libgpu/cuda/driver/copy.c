@@ -91,6 +91,24 @@ COPY(cuMemcpyHtoD, _v2, CUdeviceptr, const void *, COPY_TO_DEVICE)
 COPY(cuMemcpyDtoH, _v2, void *, CUdeviceptr, COPY_FROM_DEVICE)
 COPY(cuMemcpyDtoD, _v2, CUdeviceptr, CUdeviceptr, COPY_TO_DEVICE | COPY_FROM_DEVICE)
 
+/* A pointer tells its own context. */
+static CUresult copy_peer(CUstream handle, CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
+			  CUcontext from_context, size_t size, unsigned int flags)
+{
+	TRY(context_check(to_context) ?: context_check(from_context));
+	return heddle_copy(handle, (void *)to, (const void *)from, size,
+			   flags | COPY_TO_DEVICE | COPY_FROM_DEVICE);
+}
+
+DRIVER_TWINS(cuMemcpyPeer, _ptds,
+	     (CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
+	      size_t size),
+	     copy_peer(default_stream, to, to_context, from, from_context, size, 0))
+DRIVER_TWINS(cuMemcpyPeerAsync, _ptsz,
+	     (CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
+	      size_t size, CUstream stream),
+	     copy_peer(or_default(stream), to, to_context, from, from_context, size, COPY_ASYNC))
+
 static CUresult fill(CUstream handle, CUdeviceptr to, u32 value, unsigned int width, size_t count,
 		     bool synchronous)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Initialisation, and what identifies a device. A CUdevice is libgpu's index. */
+/* Initialisation, and what identifies a device. A CUdevice counts the visible ones. */
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +9,7 @@
 
 bool launch_blocking;
 static atomic_int device_count; /* 0 until cuInit() has succeeded */
+static u8 indexes[MAX_DEVICES];
 
 bool env_is_on(const char *name)
 {
@@ -24,6 +25,7 @@ __attribute__((constructor)) static void read_environment(void)
 
 CUresult cuInit(unsigned int flags)
 {
+	u8 chosen[MAX_DEVICES];
 	unsigned int count;
 
 	if (flags)
@@ -31,8 +33,19 @@ CUresult cuInit(unsigned int flags)
 	if (device_count)
 		return CUDA_SUCCESS;
 	TRY(result_of(gpu_device_count(&count)));
-	device_count = min_u64(count, MAX_DEVICES);
-	return count ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
+	count = devices_choose(min_u64(count, MAX_DEVICES), chosen);
+	if (!count) {
+		tell_once("CUDA_VISIBLE_DEVICES leaves no device");
+		return CUDA_ERROR_NO_DEVICE;
+	}
+	memcpy(indexes, chosen, count);
+	device_count = count;
+	return CUDA_SUCCESS;
+}
+
+unsigned int device_index(CUdevice device)
+{
+	return indexes[device];
 }
 
 CUresult check_initialized(void)
@@ -48,7 +61,7 @@ CUresult device_check(CUdevice device)
 
 CUresult device_describe(CUdevice device, const gpu_device_info **info)
 {
-	return device_check(device) ?: result_of(gpu_device_describe(device, info));
+	return device_check(device) ?: result_of(gpu_device_describe(indexes[device], info));
 }
 
 CUresult cuDriverGetVersion(int *version)

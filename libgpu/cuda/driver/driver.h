@@ -52,6 +52,10 @@ CUresult error_code(gpu_status status);
 bool env_is_on(const char *name);
 CUresult check_initialized(void);
 CUresult device_check(CUdevice device);
+/* libgpu's index for a valid device. */
+unsigned int device_index(CUdevice device);
+/* Which of libgpu's @count devices the program sees, in order. Returns how many. */
+unsigned int devices_choose(unsigned int count, u8 *indexes);
 CUresult device_describe(CUdevice device, const gpu_device_info **info);
 
 /* Whether @context is a handle that may be made current. */

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Modules. */
-#include <stdio.h>
-#include <string.h>
-
-#include "libgpu/cuda/driver/driver.h"
+#include "libgpu/cuda/driver/jit.h"
 
 static CUresult adopt(CUcontext context, gpu_module *loaded, CUmodule *module)
 {
@@ -28,63 +25,17 @@ CUresult cuModuleLoad(CUmodule *module, const char *path)
 	return adopt(context, loaded, module);
 }
 
-/* The options of one load. A value that is a number is held in the pointer itself. */
-struct options {
-	unsigned int count;
-	const CUjit_option *names;
-	void **values;
-};
-
-static void **find_option(const struct options *options, CUjit_option name)
-{
-	for (unsigned int i = 0; i < options->count; i++)
-		if (options->names[i] == name)
-			return &options->values[i];
-	return NULL;
-}
-
-/* Returns whether the caller gave a buffer for it. */
-static bool write_log(const struct options *options, CUjit_option buffer_name,
-		      CUjit_option size_name, const char *text)
-{
-	void **buffer = find_option(options, buffer_name), **size = find_option(options, size_name);
-	unsigned int room = size ? (uintptr_t)*size : 0;
-
-	if (!buffer || !*buffer || !room)
-		return false;
-	snprintf(*buffer, room, "%s", text);
-	*size = (void *)strlen(*buffer);
-	return true;
-}
-
-/* Options other than the logs tune the compiler, and change no result. They have no effect. */
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned int count,
 			    CUjit_option *names, void **values)
 {
-	const struct options options = { count, names, values };
-	u64 start = now_ns();
+	struct jit_options options;
 	gpu_module *loaded;
 	CUcontext context;
-	gpu_status status;
-	void **wall_time;
-	bool logged;
 
-	TRY(context_get(&context));
-	if (!module || !image || (count && (!names || !values)))
+	TRY(context_get(&context) ?: jit_options_read(&options, count, names, values));
+	if (!module || !image)
 		return CUDA_ERROR_INVALID_VALUE;
-	for (unsigned int i = 0; i < count; i++)
-		if (names[i] >= CU_JIT_NUM_OPTIONS)
-			return CUDA_ERROR_INVALID_VALUE;
-
-	status = gpu_module_load(context->gpu, image, 0, &loaded);
-	write_log(&options, CU_JIT_INFO_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, "");
-	logged = write_log(&options, CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
-			   status ? gpu_error_message() : "");
-	wall_time = find_option(&options, CU_JIT_WALL_TIME);
-	if (wall_time)
-		*(float *)wall_time = (now_ns() - start) / 1e6;
-	if (status)
-		return logged ? error_code(status) : heddle_error(status);
+	TRY(jit_options_report(&options, gpu_module_load(context->gpu, image, 0, &loaded)));
 	return adopt(context, loaded, module);
 }
 
@@ -108,6 +59,28 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 	if (!function || !name)
 		return CUDA_ERROR_INVALID_VALUE;
 	return result_of(gpu_module_kernel((gpu_module *)module, name, (gpu_kernel **)function));
+}
+
+static CUresult list_functions(CUmodule module, CUfunction *functions, unsigned int room,
+			       unsigned int *count)
+{
+	CUcontext context;
+
+	TRY(context_get(&context));
+	return result_of(gpu_module_kernels((gpu_module *)module, context->gpu,
+					    (gpu_kernel **)functions, room, count));
+}
+
+CUresult cuModuleGetFunctionCount(unsigned int *count, CUmodule module)
+{
+	return list_functions(module, NULL, 0, count);
+}
+
+CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int room, CUmodule module)
+{
+	unsigned int count;
+
+	return list_functions(module, functions, room, &count);
 }
 
 CUresult cuModuleGetGlobal_v2(CUdeviceptr *pointer, size_t *size, CUmodule module, const char *name)

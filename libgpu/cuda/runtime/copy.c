@@ -26,6 +26,23 @@ FORWARD_TWINS(cudaMemcpyAsync, _ptsz,
 	       cudaStream_t stream),
 	      copy(or_default(stream), to, from, size, kind, COPY_ASYNC))
 
+/* A pointer tells its own device. */
+static CUresult copy_peer(CUstream stream, void *to, int to_device, const void *from,
+			  int from_device, size_t size, unsigned int flags)
+{
+	CUdevice device;
+	CUresult result = cuDeviceGet(&device, to_device) ?: cuDeviceGet(&device, from_device);
+
+	return result ?: copy(stream, to, from, size, cudaMemcpyDeviceToDevice, flags);
+}
+
+FORWARD(cudaMemcpyPeer, (void *to, int to_device, const void *from, int from_device, size_t size),
+	copy_peer(CU_STREAM_LEGACY, to, to_device, from, from_device, size, 0))
+FORWARD(cudaMemcpyPeerAsync,
+	(void *to, int to_device, const void *from, int from_device, size_t size,
+	 cudaStream_t stream),
+	copy_peer(stream ?: CU_STREAM_LEGACY, to, to_device, from, from_device, size, COPY_ASYNC))
+
 /* Copy between @symbol and @other. @flags says on which side the symbol is. */
 static CUresult copy_symbol(CUstream stream, const void *symbol, size_t offset, const void *other,
 			    size_t size, enum cudaMemcpyKind kind, unsigned int flags)

@@ -231,7 +231,7 @@ gpu_status gpu_prefetch(gpu_stream *stream, const void *pointer, size_t size, gp
  * copy of its variables.
  *
  * Make a module from a copy of @image and load it into @context. A @size of 0 trusts the image's
- * own headers, or for PTX its final NUL.
+ * own headers, or for PTX its final NUL. With no context, errors in it are reported at first use.
  */
 gpu_status gpu_module_load(gpu_context *context, const void *image, size_t size,
 			   gpu_module **module);
@@ -245,11 +245,28 @@ gpu_status gpu_module_load_file(gpu_context *context, const char *path, gpu_modu
  */
 gpu_status gpu_module_register(const void *image, size_t size, gpu_module **module);
 
+typedef struct gpu_image {
+	const void *bytes;
+	size_t size;
+} gpu_image;
+
+/*
+ * Link images that were compiled separately into one for @device, which the caller must free().
+ * Where the device runs machine code, they may also be nvcc's objects and static libraries. Where
+ * it does not, names that nothing defines are reported when the result is loaded.
+ */
+gpu_status gpu_link(unsigned int device, const gpu_image *inputs, unsigned int count, void **image,
+		    size_t *size);
+
 /* Free a module and its kernels. Returns at once: work already given to streams may use them. */
 gpu_status gpu_module_destroy(gpu_module *module);
 
 /* Find a kernel by its mangled name. The same name gives the same handle. */
 gpu_status gpu_module_kernel(gpu_module *module, const char *name, gpu_kernel **kernel);
+
+/* Count the module's kernels, and give as many of them as there is @room for. */
+gpu_status gpu_module_kernels(gpu_module *module, gpu_context *context, gpu_kernel **kernels,
+			      unsigned int room, unsigned int *count);
 
 /* Find a __device__ or __constant__ variable. @pointer and @size may be NULL. */
 gpu_status gpu_module_variable(gpu_module *module, gpu_context *context, const char *name,

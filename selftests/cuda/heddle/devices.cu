@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: MIT
+/* Several devices in one process, which only the software GPU is sure to have. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "selftests/cuda/support.h"
+
+static void use_three_devices(const char *visible)
+{
+	setenv("HEDDLE_DEVICE", "cpu", 1);
+	setenv("HEDDLE_CPU_DEVICES", "3", 1);
+	setenv("HEDDLE_QUIET", "1", 1);
+	setenv("CUDA_VISIBLE_DEVICES", visible, 1);
+}
+
+/* The list is read once, so each is tried in a process of its own. Returns device 0's UUID. */
+static cudaUUID_t check_visible(const char *list, int want)
+{
+	cudaDeviceProp properties = {};
+	int ends[2], count, status;
+	pid_t child;
+
+	CHECK(!pipe(ends));
+	child = fork();
+	if (!child) {
+		use_three_devices(list);
+		CHECK_EQ(cudaGetDeviceCount(&count), want ? cudaSuccess : cudaErrorNoDevice);
+		CHECK_EQ(count, want);
+		cudaGetDeviceProperties(&properties, 0);
+		_exit(write(ends[1], &properties.uuid, sizeof(properties.uuid)) < 0);
+	}
+	CHECK(waitpid(child, &status, 0) == child && !status);
+	CHECK(read(ends[0], &properties.uuid, sizeof(properties.uuid)) > 0);
+	return properties.uuid;
+}
+
+TEST(cuda_visible_devices_chooses_and_orders)
+{
+	cudaUUID_t first = check_visible("0,1,2", 3), last = check_visible("2,0", 2), named;
+	char list[64] = "GPU";
+
+	CHECK(memcmp(&first, &last, sizeof(first)) != 0);
+	for (int i = 0; i < 16; i++)
+		sprintf(list + strlen(list), "%s%02x", 0x551 >> i & 1 ? "-" : "",
+			(unsigned char)last.bytes[i]);
+	named = check_visible(list, 1);
+	CHECK(!memcmp(&named, &last, sizeof(last)));
+	check_visible("1,7,0", 1);
+	check_visible("1,1", 0);
+	check_visible("-1", 0);
+	check_visible("", 0);
+}
+
+static __global__ void add_one(int *word)
+{
+	++*word;
+}
+
+TEST(a_value_goes_round_the_devices)
+{
+	int *words[3], result = 0;
+
+	use_three_devices("2,0,1");
+	for (int device = 0; device < 3; device++) {
+		OK(cudaSetDevice(device));
+		OK(cudaMalloc(&words[device], sizeof(int)));
+		if (device)
+			OK(cudaMemcpyPeer(words[device], device, words[device - 1], device - 1,
+					  sizeof(int)));
+		else
+			OK(cudaMemset(words[0], 0, sizeof(int)));
+		add_one<<<1, 1>>>(words[device]);
+	}
+	OK(cudaMemcpy(&result, words[2], sizeof(int), cudaMemcpyDeviceToHost));
+	CHECK_EQ(result, 3);
+	EXPECT(cudaMemcpyPeer(words[0], 3, words[1], 1, sizeof(int)), cudaErrorInvalidDevice);
+}
