@@ -253,7 +253,7 @@ typedef struct gpu_image {
 /*
  * Link images that were compiled separately into one for @device, which the caller must free().
  * Where the device runs machine code, they may also be nvcc's objects and static libraries. Where
- * it does not, names that nothing defines are reported when the result is loaded.
+ * it does not, a name that nothing defines is reported at the launch of a kernel that needs it.
  */
 gpu_status gpu_link(unsigned int device, const gpu_image *inputs, unsigned int count, void **image,
 		    size_t *size);
