@@ -198,4 +198,8 @@ struct backend {
  */
 const struct backend *backend_choose(const char *name);
 
+/* memory_import() for a backend that has memory_pin(). */
+int backend_import_by_pinning(struct backend_device *device, int fd, u64 offset, u64 size,
+			      struct backend_memory **memory);
+
 #endif

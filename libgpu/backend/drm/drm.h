@@ -38,8 +38,6 @@ int drm_ioctl(struct backend_device *device, unsigned long request, void *argume
 
 int drm_memory_alloc(struct backend_device *device, enum backend_place place, u64 size, void *cpu,
 		     struct backend_memory **memory);
-int drm_memory_import(struct backend_device *device, int fd, u64 offset, u64 size,
-		      struct backend_memory **memory);
 int drm_memory_pin(struct backend_device *device, void *pages, u64 size,
 		   struct backend_memory **memory);
 int drm_memory_map(struct backend_memory *memory, u64 offset, u64 size, void *cpu);

@@ -53,21 +53,6 @@ int drm_memory_pin(struct backend_device *device, void *pages, u64 size,
 						 wrap(device, BACKEND_HOST, size, pin.handle, memory);
 }
 
-/* The pin holds the file's pages, so the mapping is needed only to name them. */
-int drm_memory_import(struct backend_device *device, int fd, u64 offset, u64 size,
-		      struct backend_memory **memory)
-{
-	void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
-	int error;
-
-	if (pages == MAP_FAILED)
-		return diag(-errno, "cannot map the memory to import: %m");
-	madvise(pages, size, MADV_DONTFORK);
-	error = drm_memory_pin(device, pages, size, memory);
-	munmap(pages, size);
-	return error;
-}
-
 int drm_memory_map(struct backend_memory *memory __unused, u64 offset __unused, u64 size __unused,
 		   void *cpu __unused)
 {

@@ -52,21 +52,6 @@ int nv_memory_alloc(struct backend_device *device, enum backend_place place, u64
 	return err == -EFAULT ? diag(-ENOMEM, "cannot pin %lu bytes of host memory", size) : err;
 }
 
-int nv_memory_import(struct backend_device *device, int fd, u64 offset, u64 size,
-		     struct backend_memory **memory)
-{
-	void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
-	int err;
-
-	if (pages == MAP_FAILED)
-		return diag(-errno, "cannot map the memory to import: %m");
-	madvise(pages, size, MADV_DONTFORK);
-	err = nv_memory_pin(device, pages, size, memory);
-	/* The pin holds the pages. */
-	munmap(pages, size);
-	return err;
-}
-
 int nv_memory_map(struct backend_memory *memory, u64 offset, u64 size, void *cpu)
 {
 	return rm_map(&NV(device, memory->device)->rm, RM_MAPPING_VRAM, NV(memory, memory)->handle,

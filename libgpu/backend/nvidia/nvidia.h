@@ -103,8 +103,6 @@ int nv_info_vram_free(struct backend_device *base, u64 *bytes);
 /* memory.c */
 int nv_memory_alloc(struct backend_device *device, enum backend_place place, u64 size, void *cpu,
 		    struct backend_memory **memory);
-int nv_memory_import(struct backend_device *device, int fd, u64 offset, u64 size,
-		     struct backend_memory **memory);
 int nv_memory_pin(struct backend_device *device, void *pages, u64 size,
 		  struct backend_memory **memory);
 int nv_memory_map(struct backend_memory *memory, u64 offset, u64 size, void *cpu);
