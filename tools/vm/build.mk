@@ -17,3 +17,10 @@ $(VM_FILES)/source:
 	$(call step,LN) ln -sfnr . $@
 
 ALL += $(VM) $(VM_SCRIPTS) $(VM_FILES)/init
+
+$(VM_FILES)/speed: tools/vm/speed/speed.cu
+	$(call step,NVCC) $(NVCC) $(NVCCFLAGS) -o $@ $<
+
+vm-speed: all module $(VM_FILES)/speed
+	$(Q)tools/vm/speed/compare.sh $(O)
+.PHONY: vm-speed
