@@ -13,6 +13,7 @@
 
 #define HOPPER_QMD_WORDS 96
 #define HOPPER_QMD_ALIGN 256
+#define HOPPER_QMD_RELEASES 3
 #define HOPPER_BANKS 8
 #define HOPPER_USER_BANK 3 /* __constant__ variables */
 #define HOPPER_BANK_ALIGN 64

@@ -11,13 +11,6 @@ bool launch_blocking;
 static atomic_int device_count; /* 0 until cuInit() has succeeded */
 static u8 indexes[MAX_DEVICES];
 
-bool env_is_on(const char *name)
-{
-	const char *value = getenv(name);
-
-	return value && *value && strcmp(value, "0") != 0;
-}
-
 __attribute__((constructor)) static void read_environment(void)
 {
 	launch_blocking = env_is_on("CUDA_LAUNCH_BLOCKING");

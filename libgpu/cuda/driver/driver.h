@@ -4,6 +4,7 @@
 #define LIBGPU_CUDA_DRIVER_DRIVER_H
 
 #include "libgpu/cuda/api.h"
+#include "libgpu/util/env.h"
 
 enum {
 	MAX_DEVICES = 64,
@@ -48,8 +49,6 @@ __printf(1, 2) void tell_once(const char *format, ...);
 /* As heddle_error(), without printing. */
 CUresult error_code(gpu_status status);
 
-/* Whether a variable is set, to something other than "" or "0". */
-bool env_is_on(const char *name);
 CUresult check_initialized(void);
 CUresult device_check(CUdevice device);
 /* libgpu's index for a valid device. */
