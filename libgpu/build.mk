@@ -18,7 +18,27 @@ $(LOADER): $(call objects,libgpu/loader)
 $(O)/obj/%.a:
 	$(call step,AR) rm -f $@; $(AR) qcs $@ $^
 
-$(LIBGPU).1: $(call objects,libgpu/core) $(LOADER) $(BACKENDS) $(UTIL)
+# $(call traced,FOLDER): the folder's objects with their API calls wrapped: see core/trace_call.h.
+# $(eval $(call traced_rules,FOLDER)) says how. The folder's headers must declare the calls' types.
+traced = $(O)/obj/$(1).bodies.o $(O)/obj/$(1).calls.o
+define traced_rules
+$(O)/obj/$(1).all.o: $(call objects,$(1))
+	$$(call step,LD) $$(LD) -r -o $$@ $$^
+$(O)/obj/$(1).calls.c: libgpu/core/trace_calls.sh $(O)/obj/$(1).all.o \
+		$(patsubst %.o,%.aux,$(call objects,$(1)))
+	$$(call step,GEN) $$< $(1) $$(filter %.o %.aux,$$^) >$$@
+$(O)/obj/$(1).calls.o: $(O)/obj/$(1).calls.c
+	$$(call step,CC) $$(CC) $$(call cppflags,$(1)/.) $$(BASE_CFLAGS) -fno-plt $$(CFLAGS) -MMD -MP \
+		-c -o $$@ $$<
+endef
+$(O)/obj/%.aux: %.c $(O)/obj/%.o
+	$(Q)gcc $(call cppflags,$<) -std=gnu11 -w -fsyntax-only -aux-info $@ $<
+$(O)/obj/%.bodies.o: $(O)/obj/%.all.o $(O)/obj/%.calls.c
+	$(call step,RENAME) objcopy $$(awk -F', ' '/^WRAP/ { print "--redefine-sym", $$2 "=" $$2 ".body" }' \
+		$(word 2,$^)) $< $@
+
+$(eval $(call traced_rules,libgpu/core))
+$(LIBGPU).1: $(call traced,libgpu/core) $(LOADER) $(BACKENDS) $(UTIL)
 	$(call link,-shared -Xlinker -soname=$(@F) -z nodelete $(LOADER_LIBS) $(BACKEND_LIBS))
 $(LIBGPU): $(LIBGPU).1
 	$(call step,LN) ln -sf $(<F) $@

@@ -24,7 +24,6 @@
 
 #define QMD_VERSION 4
 #define SASS_VERSION 0x90
-#define RELEASES 2
 #define SM_THREADS (HOPPER_SM_WARPS * HOPPER_WARP_SIZE)
 
 struct grid {
@@ -55,7 +54,10 @@ static void finish_blocks(struct job *job)
 	kernel_finish(&grid->launch);
 	guard_blame(0);
 	grid->variant->block_cycles = job->part_cycles;
-	for (int i = 0; i < RELEASES; i++) {
+	/* The last holds a trace's timestamp, which must land before a waiter can go on and exit.
+	 */
+	for (int turn = 0; turn < HOPPER_QMD_RELEASES; turn++) {
+		int i = (turn + HOPPER_QMD_RELEASES - 1) % HOPPER_QMD_RELEASES;
 		struct release release = {
 			.address = QMD_AT(qmd, RELEASE_ADDRESS, i),
 			.payload = QMD_AT(qmd, RELEASE_PAYLOAD, i),

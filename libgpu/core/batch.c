@@ -7,6 +7,7 @@
 #include "libgpu/core/batch.h"
 
 #include "libgpu/core/address.h"
+#include "libgpu/core/capture.h"
 #include "libgpu/core/fault.h"
 
 enum {
@@ -44,6 +45,25 @@ static void acquire_chain(struct batch *batch)
 static void release(struct push *push, u64 address, u64 value, u32 flags)
 {
 	semaphore(push, address, value, FIELD(SEM_OPERATION, HOPPER_SEM_RELEASE) | flags);
+}
+
+/* The time at which the channel gets here. It waits for nothing. */
+void batch_stamp(struct batch *batch, u64 address)
+{
+	release(&batch->push, address, batch->value, FIELD(SEM_TIMESTAMP, 1));
+}
+
+/* Stamp the start of a copy or a fill, if it is traced. Returns where its end goes, or 0. */
+static u64 trace_start(struct batch *batch, const struct command *command)
+{
+	struct trace_span span;
+
+	if (!tracing)
+		return 0;
+	span = trace_gpu_work(batch->stream, command, false);
+	if (span.start)
+		batch_stamp(batch, span.start);
+	return span.end;
 }
 
 /* Make what comes next start after the stream's earlier work. */
@@ -102,26 +122,39 @@ static u32 copy_order(bool pipelined)
 	return FIELD(COPY_TRANSFER, pipelined ? HOPPER_COPY_PIPELINED : HOPPER_COPY_IN_ORDER);
 }
 
-/* Start the copy engine on @length elements. It signals when it is done. */
-static void transfer(struct batch *batch, u64 to, u64 from, u32 length, u32 flags)
+static void launch_copy(struct batch *batch, u64 semaphore, u32 kind, u32 flags)
 {
-	u64 timeline = batch->stream->semaphore.address;
+	PUSH(&batch->push, COPY_SEM_ADDRESS_HIGH, HIGH(semaphore), LOW(semaphore),
+	     LOW(batch->value), HIGH(batch->value));
+	PUSH(&batch->push, COPY_LAUNCH,
+	     FIELD(COPY_FLUSH, 1) | FIELD(COPY_SEMAPHORE, kind) | FIELD(COPY_PAYLOAD_64, 1) |
+		     FIELD(COPY_SOURCE_PITCH_LAYOUT, 1) | FIELD(COPY_TARGET_PITCH_LAYOUT, 1) |
+		     flags);
+}
+
+/* Start the copy engine on @length elements. It signals when it is done. */
+static void transfer(struct batch *batch, const struct command *command, u64 to, u64 from,
+		     u32 length, u32 flags)
+{
 	struct push *push = &batch->push;
+	u64 end_stamp;
 
 	batch_order(batch, TAIL_COPY);
+	end_stamp = trace_start(batch, command);
 	PUSH(push, COPY_SOURCE_HIGH, HIGH(from), LOW(from), HIGH(to), LOW(to));
 	PUSH(push, COPY_LINE_LENGTH, length);
-	PUSH(push, COPY_SEM_ADDRESS_HIGH, HIGH(timeline), LOW(timeline), LOW(batch->value),
-	     HIGH(batch->value));
-	PUSH(push, COPY_LAUNCH,
-	     FIELD(COPY_FLUSH, 1) | FIELD(COPY_SEMAPHORE, HOPPER_COPY_RELEASE) |
-		     FIELD(COPY_PAYLOAD_64, 1) | FIELD(COPY_SOURCE_PITCH_LAYOUT, 1) |
-		     FIELD(COPY_TARGET_PITCH_LAYOUT, 1) | flags);
+	/* A launch has one release. The stamp goes first, or the program might exit before it. */
+	if (end_stamp) {
+		launch_copy(batch, end_stamp, HOPPER_COPY_RELEASE_TIMESTAMP, flags);
+		flags = FIELD(COPY_TRANSFER, HOPPER_COPY_NOTHING);
+	}
+	launch_copy(batch, batch->stream->semaphore.address, HOPPER_COPY_RELEASE, flags);
 	batch->signalled = batch->value;
 }
 
-static void fill(struct batch *batch, const struct fill *fill)
+static void fill(struct batch *batch, const struct command *command)
 {
+	const struct fill *fill = &command->fill;
 	u32 component = min_u64(fill->width, sizeof(u32));
 
 	PUSH(&batch->push, COPY_REMAP_CONSTANT_A, LOW(fill->pattern), HIGH(fill->pattern),
@@ -130,7 +163,8 @@ static void fill(struct batch *batch, const struct fill *fill)
 		     FIELD(REMAP_W, HOPPER_REMAP_CONSTANT_B) |
 		     FIELD(REMAP_COMPONENT_SIZE_MINUS_1, component - 1) |
 		     FIELD(REMAP_TARGET_COMPONENTS_MINUS_1, fill->width / component - 1));
-	transfer(batch, fill->to, 0, fill->count, copy_order(false) | FIELD(COPY_REMAP, 1));
+	transfer(batch, command, fill->to, 0, fill->count,
+		 copy_order(false) | FIELD(COPY_REMAP, 1));
 }
 
 static void upload(struct batch *batch, const struct command *command)
@@ -140,13 +174,18 @@ static void upload(struct batch *batch, const struct command *command)
 	u64 from = ring->address + ((char *)(batch->push.at + 1) - ring->cpu);
 
 	if (batch->leased && batch->channel->engine == BACKEND_COMPUTE) {
+		u64 end_stamp;
+
 		batch_order(batch, TAIL_UPLOAD);
+		end_stamp = trace_start(batch, command);
 		batch_upload(batch, copy->to, command->data, copy->size);
+		if (end_stamp)
+			batch_stamp(batch, end_stamp);
 		return;
 	}
 	/* The copy engine has no inline data, but it can read the pushbuffer. */
 	push_method(&batch->push, HOPPER_MODE_REPEAT, HOPPER_NOP, command->data, copy->size);
-	transfer(batch, copy->to, from, copy->size, copy_order(false));
+	transfer(batch, command, copy->to, from, copy->size, copy_order(false));
 }
 
 bool batch_add(struct batch *batch, const struct command *command)
@@ -166,14 +205,14 @@ bool batch_add(struct batch *batch, const struct command *command)
 
 	switch (command->type) {
 	case COMMAND_COPY:
-		transfer(batch, command->copy.to, command->copy.from, command->copy.size,
+		transfer(batch, command, command->copy.to, command->copy.from, command->copy.size,
 			 copy_order(command->copy.pipelined));
 		break;
 	case COMMAND_UPLOAD:
 		upload(batch, command);
 		break;
 	case COMMAND_FILL:
-		fill(batch, &command->fill);
+		fill(batch, command);
 		break;
 	case COMMAND_TIMESTAMP:
 		timestamp(batch, command->address);
@@ -203,13 +242,17 @@ static bool open_push(struct push *push, struct channel *channel, size_t size)
 	return true;
 }
 
-static void kick(gpu_context *context, struct channel *channel, const struct push *push)
+static void kick(gpu_stream *stream, struct channel *channel, const struct push *push)
 {
+	gpu_context *context = stream->context;
 	u64 words = push->at - push->start;
 	u64 entry = HOPPER_PUT(ENTRY_ADDRESS,
 			       channel->words.block.address + ring_offset(&channel->words)) |
 		    HOPPER_PUT(ENTRY_WORDS, words);
 
+	if (capturing)
+		capture(stream, CAPTURE_PUSHBUFFER, HOPPER_GET(ENTRY_ADDRESS, entry), push->start,
+			words * sizeof(u32));
 	channel->words.head += align_up(words * sizeof(u32), CACHE_LINE);
 	if (context->ops->kick(channel->backend, &entry, 1))
 		fault_note_loss(context);
@@ -260,7 +303,7 @@ void batch_end(struct batch *batch)
 	ticket.value = batch->value;
 	if (batch->value >= batch->first_value) {
 		signal(batch);
-		kick(batch->stream->context, channel, &batch->push);
+		kick(batch->stream, channel, &batch->push);
 		channel_note_submission(channel, ticket);
 		channel->started = true;
 		if (batch->leased)
@@ -285,7 +328,7 @@ bool batch_alarm(gpu_stream *stream)
 		return false;
 	acquire_ticket(&push, ticket);
 	PUSH(&push, NON_STALL_INTERRUPT, 0);
-	kick(stream->context, channel, &push);
+	kick(stream, channel, &push);
 	stream->alarm = ticket.value;
 	return true;
 }

@@ -25,6 +25,7 @@ struct batch {
 	/* The open chain. Its last QMD is written once it is known what follows. */
 	unsigned int chain_length;
 	u64 chain_head, last_slot;
+	u64 chain_stamp; /* where its start is traced, or 0 */
 	bool last_primed;
 	struct hopper_qmd last_qmd;
 };
@@ -49,6 +50,7 @@ bool batch_alarm(gpu_stream *stream);
 
 /* For chain.c. */
 void batch_order(struct batch *batch, enum tail next);
+void batch_stamp(struct batch *batch, u64 address);
 void batch_upload(struct batch *batch, u64 to, const void *from, size_t size);
 
 /* From chain.c. */

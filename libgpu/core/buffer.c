@@ -128,6 +128,21 @@ gpu_status buffer_pin(gpu_context *context, void *pages, u64 size, bool in_place
 	return bind(context, status, buffer, result);
 }
 
+gpu_status buffer_import(gpu_context *context, int fd, u64 offset, u64 size, struct buffer **result)
+{
+	struct buffer *buffer = malloc(sizeof(*buffer));
+	gpu_status status;
+
+	if (!buffer)
+		return status_no_memory();
+	*buffer = (struct buffer){ .kind = BUFFER_LOW_HOST, .size = size };
+	status = place_on_gpu(context, buffer);
+	if (!status)
+		status = status_from_errno(context->ops->memory_import(
+			context->device->backend, fd, offset, size, &buffer->memory));
+	return bind(context, status, buffer, result);
+}
+
 void buffer_destroy(gpu_context *context, struct buffer *buffer)
 {
 	for (u64 page = 0; buffer->page_uses && page < buffer->size / BACKEND_VRAM_PAGE; page++)

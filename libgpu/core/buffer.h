@@ -42,6 +42,10 @@ gpu_status buffer_create(gpu_context *context, enum buffer_kind kind, u64 size,
 gpu_status buffer_pin(gpu_context *context, void *pages, u64 size, bool in_place,
 		      struct buffer **buffer);
 
+/* Part of a memfd, at a low address. The caller keeps @fd, and maps it if it wants to. */
+gpu_status buffer_import(gpu_context *context, int fd, u64 offset, u64 size,
+			 struct buffer **buffer);
+
 void buffer_destroy(gpu_context *context, struct buffer *buffer);
 
 /*

@@ -6,6 +6,7 @@
  */
 #include "libgpu/core/address.h"
 #include "libgpu/core/batch.h"
+#include "libgpu/core/capture.h"
 #include "libgpu/core/kernel.h"
 #include "libgpu/core/local.h"
 #include "libgpu/core/replay.h"
@@ -23,6 +24,8 @@ static void put(struct batch *batch, u64 offset, const void *from, size_t size)
 {
 	const struct block *slots = &batch->channel->slots.block;
 
+	if (capturing && slots->cpu)
+		capture(batch->stream, CAPTURE_WRITE, slots->address + offset, from, size);
 	if (slots->cpu)
 		memcpy(slots->cpu + offset, from, size);
 	else
@@ -135,6 +138,26 @@ void chain_link(struct hopper_qmd *qmd, u64 next, u64 progress, u64 value)
 	set_release(qmd, 1, progress, value);
 }
 
+/* The QMD's last release is left for the trace. */
+static void observe(struct batch *batch, const struct command *command)
+{
+	const struct program_kernel *facts = command->launch.kernel->facts;
+	struct trace_span span = { 0 };
+
+	if (capturing)
+		capture(batch->stream, CAPTURE_NAME, facts->address, facts->name,
+			strlen(facts->name));
+	if (tracing)
+		span = trace_gpu_work(batch->stream, command, batch->chain_length > 1);
+	if (span.start)
+		batch->chain_stamp = span.start;
+	if (span.end) {
+		set_release(&batch->last_qmd, HOPPER_QMD_RELEASES - 1, span.end, batch->value + 1);
+		QMD_SET_AT(&batch->last_qmd, RELEASE_FORMAT, HOPPER_QMD_RELEASES - 1,
+			   HOPPER_QMD_RELEASE_TIMESTAMP);
+	}
+}
+
 bool chain_add(struct batch *batch, const struct command *command)
 {
 	const struct loaded_kernel *kernel = command->launch.kernel;
@@ -159,6 +182,7 @@ bool chain_add(struct batch *batch, const struct command *command)
 		put_last_qmd(batch);
 	} else {
 		batch->chain_head = replay ? replay_link(batch, replay, address) : address;
+		batch->chain_stamp = 0;
 	}
 
 	slot = &channel->slot_table[offset / SLOT_SIZE];
@@ -176,6 +200,8 @@ bool chain_add(struct batch *batch, const struct command *command)
 	if (kernel_uses_local(kernel))
 		QMD_SET(&batch->last_qmd, LOCAL_SIZE, channel->local_size);
 	put_bank(batch, command, address + BANK_OFFSET);
+	if (tracing || capturing)
+		observe(batch, command);
 	return true;
 }
 
@@ -202,6 +228,8 @@ void chain_end(struct batch *batch)
 			     FIELD(INVALIDATE_CONSTANTS, 1));
 		channel->code_version = stream->context->code_version;
 	}
+	if (batch->chain_stamp)
+		batch_stamp(batch, batch->chain_stamp);
 	PUSH(&batch->push, PCAS_ADDRESS_SHIFTED8, batch->chain_head >> 8);
 	PUSH(&batch->push, PCAS_SIGNAL, FIELD(PCAS_ACTION, HOPPER_PCAS_FETCH_AND_SCHEDULE));
 	batch->signalled = batch->value;

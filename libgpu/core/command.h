@@ -43,6 +43,7 @@ struct command {
 	u8 type, engine;
 	bool awaited; /* someone holds its ticket, so it must not be merged with what follows */
 	bool cpu_can_do; /* a small copy that is quicker on the CPU, if the stream is idle */
+	u32 caller; /* while tracing, the API call that recorded it */
 	union {
 		/* The data is bank 0 from LAUNCH_DATA_OFFSET on. */
 		struct launch {
@@ -56,7 +57,7 @@ struct command {
 			void *cpu_to;
 			const void *cpu_from;
 			u32 size;
-			bool from_vram;
+			bool to_vram, from_vram;
 			bool pipelined; /* it may start before the copy before it has ended */
 		} copy;
 		struct fill {

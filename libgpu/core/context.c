@@ -98,6 +98,7 @@ static void destroy(gpu_context *context)
 	events_free_all(context);
 	streams_free_all(context);
 	console_close(context);
+	trace_close(context);
 	heap_free(context, &context->local_memory);
 	heaps_trim(context, UINT64_MAX);
 	range_pool_clear(&context->low_addresses);

@@ -15,6 +15,7 @@
 #include "libgpu/core/handle.h"
 #include "libgpu/core/heap.h"
 #include "libgpu/core/service.h"
+#include "libgpu/core/trace.h"
 
 /* A context's own state for process-wide handles, by handle_index(). */
 struct handle_map {
@@ -61,6 +62,7 @@ struct gpu_context {
 	pthread_mutex_t load_lock; /* held while a module loads */
 	struct handle_map modules, kernels;
 	struct console console;
+	struct trace_stamps stamps;
 
 	struct list allocations, buffers;
 	size_t host_allocations; /* that the user has ever made */

@@ -104,6 +104,7 @@ gpu_status copy_record(gpu_stream *stream, struct place to, struct place from, s
 			.cpu_to = reach(context, to, size, limit),
 			.cpu_from = reach(context, from, size, limit),
 			.size = min_u64(size - done, MAX_COMMAND_COPY),
+			.to_vram = !to.cpu,
 			.from_vram = !from.cpu,
 			.pipelined = pipelined,
 		};
@@ -126,11 +127,30 @@ static gpu_status upload(gpu_stream *stream, struct place to, const void *from, 
 		.to = to.address,
 		.cpu_to = reach(stream->context, to, size, MAX_CPU_WRITE),
 		.size = size,
+		.to_vram = true,
 	};
 	command->cpu_can_do = command->copy.cpu_to;
 	memset(command->data + align_down(size - 1, sizeof(u32)), 0, sizeof(u32));
 	memcpy(command->data, from, size);
 	return stream_leave(stream, GPU_OK);
+}
+
+/* On this thread, once the stream has finished. */
+static gpu_status copy_after(gpu_stream *stream, enum trace_type type, void *to, const void *from,
+			     size_t size)
+{
+	gpu_status status = stream_drain(stream);
+	u64 start = trace_now();
+
+	if (status)
+		return status;
+	if (type == TRACE_COPY_OUT)
+		read_vram(to, from, size);
+	else
+		memmove(to, from, size);
+	if (tracing)
+		trace_cpu_copy(stream, type, size, start);
+	return GPU_OK;
 }
 
 static gpu_status download(gpu_stream *stream, void *to, struct place from, size_t size)
@@ -144,16 +164,14 @@ static gpu_status download(gpu_stream *stream, void *to, struct place from, size
 	context_unlock(stream->context);
 	if (!window)
 		return staging_copy(stream, from, to, size, STAGING_TO_HOST);
-	status = stream_drain(stream);
-	if (!status)
-		read_vram(to, window, size);
-	return status;
+	return copy_after(stream, TRACE_COPY_OUT, to, window, size);
 }
 
 static gpu_status bounce(gpu_stream *stream, struct place to, struct place from, size_t size)
 {
 	struct place middle = { .cpu = malloc(min_u64(size, BOUNCE_SIZE)) };
 	gpu_status status = middle.cpu ? stream_drain(stream) : status_no_memory();
+	u64 start = trace_now();
 
 	for (size_t done = 0; done < size && !status; done += BOUNCE_SIZE) {
 		size_t length = min_u64(size - done, BOUNCE_SIZE);
@@ -163,14 +181,14 @@ static gpu_status bounce(gpu_stream *stream, struct place to, struct place from,
 				copy_now(to.context ?: stream->context, place_at(to, done), middle,
 					 length);
 	}
+	if (tracing && !status)
+		trace_cpu_copy(stream, trace_copy_type(!to.cpu, !from.cpu), size, start);
 	free(middle.cpu);
 	return status;
 }
 
 gpu_status copy_places(gpu_stream *stream, struct place to, struct place from, size_t size)
 {
-	gpu_status status;
-
 	if ((!to.cpu && !from.cpu && builtin_is_usable(stream->context)) ||
 	    (to.buffer && from.buffer && (place_is_paged(to) || place_is_paged(from))))
 		return builtin_launch(stream, BUILTIN_COPY, to.address, size, from.address);
@@ -183,10 +201,7 @@ gpu_status copy_places(gpu_stream *stream, struct place to, struct place from, s
 		return staging_copy(stream, to, from.cpu, size, STAGING_TO_DEVICE);
 	if (!from.cpu)
 		return download(stream, to.cpu, from, size);
-	status = stream_drain(stream);
-	if (!status)
-		memmove(to.cpu, from.cpu, size);
-	return status;
+	return copy_after(stream, TRACE_COPY_HOST, to.cpu, from.cpu, size);
 }
 
 gpu_status copy_now(gpu_context *context, struct place to, struct place from, size_t size)
@@ -198,19 +213,26 @@ gpu_status copy_now(gpu_context *context, struct place to, struct place from, si
 }
 
 struct later {
-	gpu_context *context;
+	gpu_stream *stream;
 	struct place to, from;
 	size_t size;
+	trace_ref caller;
 };
 
 static void copy_in_call(gpu_status status, void *data)
 {
 	struct later *later = data;
-	unsigned int faults = later->context->faults;
+	gpu_context *context = later->stream->context;
+	unsigned int faults = context->faults;
+	u64 start = trace_now();
 
-	if (!status && copy_now(later->context, later->to, later->from, later->size) &&
-	    later->context->faults == faults)
-		fault_raise(later->context);
+	trace_set_caller(later->caller);
+	if (!status && copy_now(context, later->to, later->from, later->size) &&
+	    context->faults == faults)
+		fault_raise(context);
+	if (tracing && !status)
+		trace_cpu_copy(later->stream, trace_copy_type(!later->to.cpu, !later->from.cpu),
+			       later->size, start);
 	free(later);
 }
 
@@ -220,7 +242,7 @@ static gpu_status copy_later(gpu_stream *stream, struct place to, struct place f
 
 	if (!later)
 		return status_no_memory();
-	*later = (struct later){ stream->context, to, from, size };
+	*later = (struct later){ stream, to, from, size, trace_caller() };
 	return stream_call_owning(stream, copy_in_call, later);
 }
 

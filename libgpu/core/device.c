@@ -103,6 +103,7 @@ static gpu_status open_locked(unsigned int index)
 	if (backend->open(index, &opened))
 		return GPU_ERROR_NO_DEVICE;
 	device->backend = opened;
+	device->index = index;
 	device->capabilities = opened->info.capabilities & ~disabled_capabilities();
 	describe(device);
 	return GPU_OK;

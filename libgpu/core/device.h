@@ -9,6 +9,7 @@
 
 struct device {
 	struct backend_device *backend;
+	unsigned int index;
 	u32 capabilities; /* the backend's, less those in HEDDLE_DISABLE */
 	gpu_device_info info;
 };

@@ -30,16 +30,22 @@ gpu_status fill_by_engine(gpu_stream *stream, u64 to, u64 size, u64 pattern)
 }
 
 struct host_fill {
+	gpu_stream *stream;
 	char *to;
 	u64 size, pattern;
+	trace_ref caller;
 };
 
 static void fill_in_call(gpu_status status, void *data)
 {
 	struct host_fill *fill = data;
+	u64 start = trace_now();
 
 	for (u64 done = 0; !status && done < fill->size; done += sizeof(u64))
 		memcpy(fill->to + done, &fill->pattern, min_u64(fill->size - done, sizeof(u64)));
+	trace_set_caller(fill->caller);
+	if (tracing && !status)
+		trace_cpu_copy(fill->stream, TRACE_FILL, fill->size, start);
 	free(fill);
 }
 
@@ -49,7 +55,7 @@ static gpu_status fill_on_cpu(gpu_stream *stream, char *to, u64 size, u64 patter
 
 	if (!fill)
 		return status_no_memory();
-	*fill = (struct host_fill){ to, size, pattern };
+	*fill = (struct host_fill){ stream, to, size, pattern, trace_caller() };
 	return stream_call_owning(stream, fill_in_call, fill);
 }
 
@@ -69,11 +75,24 @@ gpu_status fill_locate(void *pointer, unsigned int width, size_t count, struct p
 	return status;
 }
 
+static gpu_status fill_elsewhere(gpu_stream *stream, gpu_context *context, void *pointer, u64 value,
+				 unsigned int width, size_t count)
+{
+	u64 start = trace_now();
+	gpu_stream *other;
+	gpu_status status =
+		stream_borrow(context, &other) ?:
+			stream_return(other, gpu_fill(other, pointer, value, width, count));
+
+	if (tracing && !status)
+		trace_cpu_copy(stream, TRACE_FILL, count * width, start);
+	return status;
+}
+
 gpu_status gpu_fill(gpu_stream *stream, void *pointer, uint64_t value, unsigned int width,
 		    size_t count)
 {
 	gpu_status status = handle_check(&stream_pool, stream);
-	gpu_stream *other;
 	struct place to;
 	u64 mask, size;
 
@@ -88,9 +107,8 @@ gpu_status gpu_fill(gpu_stream *stream, void *pointer, uint64_t value, unsigned 
 	mask = UINT64_MAX >> (64 - 8 * width);
 	value = (value & mask) * (UINT64_MAX / mask);
 	if (to.context != stream->context)
-		return stream_drain(stream)			 ?:
-			       stream_borrow(to.context, &other) ?:
-			       stream_return(other, gpu_fill(other, pointer, value, width, count));
+		return stream_drain(stream) ?:
+			       fill_elsewhere(stream, to.context, pointer, value, width, count);
 	if (!to.buffer)
 		return fill_on_cpu(stream, to.cpu, size, value);
 	if ((!to.cpu && builtin_is_usable(to.context)) || place_is_paged(to))

@@ -86,6 +86,8 @@ gpu_status kernel_init(struct loaded_kernel *kernel, const struct program_kernel
 				     min_u64(facts->shared_size, HOPPER_SHARED_DEFAULT_LIMIT);
 	kernel->carveout = -1;
 	prepare_qmd(kernel);
+	if (tracing)
+		trace_kernel(kernel);
 	return GPU_OK;
 }
 

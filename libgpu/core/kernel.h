@@ -18,6 +18,7 @@ struct loaded_kernel {
 	u32 register_threads; /* the largest block that fits in an SM's registers */
 	u32 max_dynamic_shared;
 	int carveout;
+	u32 trace_name, trace_type;
 
 	/* The carve-out of the last shape, which is likely to be that of the next. */
 	u32 last_threads, last_shared;

@@ -17,6 +17,7 @@ enum process_lock {
 	LOCK_HANDLES,
 	LOCK_WORKERS,
 	LOCK_SIGNALS,
+	LOCK_CAPTURE,
 	LOCK_COUNT,
 };
 

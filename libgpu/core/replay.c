@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "libgpu/core/capture.h"
 #include "libgpu/core/copy.h"
 #include "libgpu/core/garbage.h"
 #include "libgpu/core/kernel.h"
@@ -14,10 +15,13 @@ struct link {
 	u8 data[];
 };
 
-/* A QMD's size of local memory must be the channel's, which may grow. */
+/*
+ * A QMD's size of local memory must be the channel's, which may grow. A trace needs new timestamps
+ * for each run, and a capture needs to see the QMDs.
+ */
 bool replay_can_hold(const struct launch *launch)
 {
-	return !kernel_uses_local(launch->kernel);
+	return !kernel_uses_local(launch->kernel) && !tracing && !capturing;
 }
 
 static u64 link_size(const struct work *work)

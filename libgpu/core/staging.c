@@ -32,6 +32,7 @@ struct transfer {
 	size_t size, chunk;
 	enum staging_direction direction;
 	bool streaming;
+	trace_ref caller;
 	atomic_size_t next;
 	_Atomic gpu_status status;
 	char message[256]; /* written by the thread that sets the status */
@@ -148,6 +149,7 @@ static void help(struct job *job)
 {
 	struct transfer *transfer = container_of(job, struct helper, job)->transfer;
 
+	trace_set_caller(transfer->caller);
 	take_chunks(transfer);
 	sem_post(&transfer->helper_done);
 }
@@ -173,6 +175,7 @@ gpu_status staging_copy(gpu_stream *stream, struct place device, const void *hos
 		.size = size,
 		.chunk = min_u64(size, min_u64(chunk ?: MIN_CHUNK, MAX_CHUNK)),
 		.direction = direction,
+		.caller = trace_caller(),
 		.streaming = threads > 1,
 	};
 	struct helper helpers[MAX_THREADS - 1];

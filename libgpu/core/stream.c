@@ -59,6 +59,7 @@ gpu_status stream_create_locked(gpu_context *context, gpu_stream **result)
 	if (status)
 		return status;
 	stream->flags = stream->eager = stream->penalty = 0;
+	stream->borrowed = false;
 	stream->id = ++last_id;
 	stream->faults = context->faults;
 	list_append(&context->streams, &stream->link);
@@ -96,6 +97,8 @@ gpu_status stream_borrow(gpu_context *context, gpu_stream **stream)
 	if (status)
 		return status;
 	status = stream_create_locked(context, stream);
+	if (!status)
+		(*stream)->borrowed = true;
 	context_unlock(context);
 	return status;
 }
@@ -174,6 +177,7 @@ static struct command *append(gpu_stream *stream, enum command_type type, unsign
 	command->type = type;
 	command->engine = engine;
 	command->awaited = command->cpu_can_do = false;
+	command->caller = trace_caller();
 	stream->recorded++;
 	if (list_empty(&stream->busy_link)) {
 		list_append(&stream->context->busy, &stream->busy_link);

@@ -58,6 +58,7 @@ struct gpu_stream {
 	struct job job;
 
 	u64 id;
+	bool borrowed;
 	struct strand *strand; /* under LOCK_GRAPHS */
 	unsigned int faults; /* the context's count when the stream was created or borrowed */
 	struct block semaphore;

@@ -76,6 +76,7 @@ static void run_call(struct job *job)
 {
 	gpu_stream *stream = container_of(job, gpu_stream, job);
 	gpu_context *context = stream->context;
+	u64 start = trace_now();
 
 	console_flush(&context->console);
 	in_callback = stream->call.users;
@@ -83,6 +84,8 @@ static void run_call(struct job *job)
 	in_callback = false;
 
 	context_lock(context);
+	if (tracing && stream->call.users)
+		trace_cpu_command(stream, queue_oldest(&stream->queue), start);
 	stream->calling = false;
 	queue_pop(&stream->queue);
 	complete_on_cpu(stream);
@@ -175,8 +178,12 @@ static enum outcome submit_one(struct batch *batch, struct command *command, enu
 	}
 
 	if (idle && (command->cpu_can_do || command->type == COMMAND_NOTHING)) {
+		u64 start = trace_now();
+
 		if (command->cpu_can_do)
 			copy_on_cpu(&command->copy, command->data);
+		if (tracing && command->cpu_can_do)
+			trace_cpu_command(stream, command, start);
 		complete_on_cpu(stream);
 		return SUBMITTED;
 	}

@@ -122,8 +122,9 @@ gpu_status work_check_kernel(const struct work *work)
 
 /* Work that a host call does. */
 struct errand {
-	gpu_context *context;
+	gpu_stream *stream;
 	gpu_work what;
+	trace_ref caller;
 };
 
 static void call(gpu_status status, void *data)
@@ -147,9 +148,17 @@ static gpu_status copy_and_wait(gpu_context *context, const gpu_work *what)
 static void copy(gpu_status status, void *data)
 {
 	struct errand *errand = data;
+	const gpu_work *what = &errand->what;
+	u64 start = trace_now();
+	struct place to, from;
 
-	if (!status && copy_and_wait(errand->context, &errand->what))
-		fault_raise(errand->context);
+	if (!status && copy_and_wait(errand->stream->context, what))
+		fault_raise(errand->stream->context);
+	trace_set_caller(errand->caller);
+	if (tracing && !status && !memory_locate(what->copy.to, 1, &to) &&
+	    !memory_locate(what->copy.from, 1, &from))
+		trace_cpu_copy(errand->stream, trace_copy_type(!to.cpu, !from.cpu), what->copy.size,
+			       start);
 	free(errand);
 }
 
@@ -160,7 +169,7 @@ static gpu_status add_errand(gpu_stream *stream, const gpu_work *what)
 
 	if (!errand)
 		return status_no_memory();
-	*errand = (struct errand){ stream->context, *what };
+	*errand = (struct errand){ stream, *what, trace_caller() };
 	if (what->type == GPU_WORK_COPY)
 		return stream_call_owning(stream, copy, errand);
 	status = gpu_stream_call(stream, call, errand);

@@ -26,10 +26,12 @@ $(O)/obj/libgpu/cuda/runtime/error.o: $(CUDA_GEN)/runtime_errors.h
 CUDA_LDFLAGS = -shared -Wl,-soname=$(@F),-Bsymbolic,-z,nodelete,--disable-new-dtags \
 	-Wl,-rpath='$$ORIGIN:$$ORIGIN/..' -L$(O)/lib -lgpu
 
-$(LIBCUDA): $(CUDA_DRIVER) $(O)/obj/$(CUDA_GEN)/driver_stubs.o $(UTIL) $(LIBGPU)
+$(eval $(call traced_rules,libgpu/cuda/driver))
+$(eval $(call traced_rules,libgpu/cuda/runtime))
+$(LIBCUDA): $(call traced,libgpu/cuda/driver) $(O)/obj/$(CUDA_GEN)/driver_stubs.o $(UTIL) $(LIBGPU)
 	$(call link,$(CUDA_LDFLAGS))
 # --default-symver names the version node after the soname, as programs expect.
-$(LIBCUDART): $(CUDA_RUNTIME) $(O)/obj/$(CUDA_GEN)/runtime_stubs.o $(LIBCUDA)
+$(LIBCUDART): $(call traced,libgpu/cuda/runtime) $(O)/obj/$(CUDA_GEN)/runtime_stubs.o $(LIBCUDA)
 	$(call link,$(LIBCUDA) $(CUDA_LDFLAGS) -Xlinker --default-symver)
 
 # The names that -lcuda and some programs' dlopen() look for.
