@@ -13,6 +13,7 @@ example empty 'The empty kernel ran.'
 example properties 'compute capability 9.0'
 example vector_sum 'All 1000003 sums are right.'
 example dot_product 'as on the host.'
+example pipeline 'All 1048576 words are right.'
 example native 'All 16384 squares are right.'
 example recover 'Recovered in'
 check pool gives 0 'squares: 4 9 16 25 36 49 64 81' "$heddle" run python3 "$build/examples/pool.py"

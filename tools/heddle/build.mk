@@ -5,11 +5,13 @@ PACKAGES += libpciaccess-dev zlib1g-dev
 HEDDLE := $(O)/bin/heddle
 AUDIT := $(O)/lib/heddle/libheddle-audit.so
 
-# Static, since every `heddle run` would load it too.
+# Static, since every `heddle run` would load them too.
 PCI_LIBS := -l:libpciaccess.a -lz
+DEMANGLER_LIBS := -l:libstdc++.a
 
 $(HEDDLE): $(call objects,tools/heddle) $(BACKENDS) $(UTIL) $(LIBGPU) | $(AUDIT)
-	$(call link,-L$(O)/lib -lgpu -lelf $(PCI_LIBS) $(BACKEND_LIBS) -Xlinker -rpath='$$ORIGIN/../lib')
+	$(call link,-L$(O)/lib -lgpu -lelf $(PCI_LIBS) $(DEMANGLER_LIBS) $(BACKEND_LIBS) \
+		-Xlinker -rpath='$$ORIGIN/../lib')
 
 # It has no C library, so it takes none of CFLAGS, which may ask for calls to one.
 $(AUDIT) $(call objects,tools/heddle/audit): override CFLAGS = -O2 -ffreestanding \

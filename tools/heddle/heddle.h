@@ -13,13 +13,34 @@ enum {
 	EXIT_NOT_FOUND = 127,
 };
 
+int decode_main(int argc, char **argv);
 int list_main(int argc, char **argv);
 int run_main(int argc, char **argv);
+int top_main(int argc, char **argv);
+int trace_main(int argc, char **argv);
+
+/* Print a subcommand's usage, @asked for or not, and return the exit status. */
+int show_usage(const char *usage, bool asked);
+
+/* These exit with the reason if they fail. need() passes on a pointer to memory that must exist. */
+double parse_number(const char *option, const char *text, double least, double most);
+void flush_output(const char *what);
+__attribute__((returns_nonnull)) void *need(void *pointer);
+
+/* A new last element, to assign to, of an array that starts as NULL. */
+#define APPEND(array, count) \
+	(*((array) = grow(array, count, sizeof(*(array))), &(array)[(count)++]))
+__attribute__((returns_nonnull)) void *grow(void *array, size_t count, size_t size);
+
+/* For qsort(). */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* For --device: pass the choice on to libgpu, in this process and its children, or exit. */
 void choose_device(const char *name);
 /* Replace this process, or exit with the reason. */
 __attribute__((noreturn)) void execute(const char *program, char **argv);
+/* The same, on Heddle's libraries. */
+__attribute__((noreturn)) void run_program(char **argv, bool force);
 
 /* Whether the file is a program that cannot work on Heddle. If so, says why and what to do. */
 bool inspect_finds_problem(const char *path, const char *name);

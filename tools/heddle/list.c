@@ -8,20 +8,34 @@
 #include <stdlib.h>
 
 #include "tools/heddle/heddle.h"
+#include "tools/heddle/json.h"
 
 static const char usage[] =
-	"Usage: heddle list [--device D]\n"
+	"Usage: heddle list [--device D] [--json]\n"
 	"Show the devices that programs would use.\n\n"
-	"  --device D   nvidia, drm or cpu; the default is the best one present\n";
+	"  --device D   nvidia, drm or cpu; the default is the best one present\n"
+	"  --json       write one line of JSON\n";
 
 #define ROW(label, format, ...) printf("  %-20s" format "\n", label, __VA_ARGS__)
 
-static void print_uuid(const u8 uuid[16])
+static const char *uuid_text(const u8 uuid[16])
 {
-	printf("  %-20sGPU", "UUID");
+	static char text[sizeof("GPU-00000000-0000-0000-0000-000000000000")];
+	char *at = stpcpy(text, "GPU");
+
 	for (int i = 0; i < 16; i++)
-		printf("%s%02x", i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-" : "", uuid[i]);
-	putchar('\n');
+		at += sprintf(at, "%s%02x", i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-" : "",
+			      uuid[i]);
+	return text;
+}
+
+static const char *slot_text(const gpu_device_info *info)
+{
+	static char text[48];
+
+	snprintf(text, sizeof(text), "%04x:%02x:%02x.%x", info->pci_domain, info->pci_bus,
+		 info->pci_device, info->pci_function);
+	return text;
 }
 
 static void print_pci_details(struct pci_device *device)
@@ -51,8 +65,7 @@ static void print_pci(const gpu_device_info *info)
 {
 	struct pci_device *device;
 
-	ROW("PCI", "%04x:%02x:%02x.%x [%04x:%04x]", info->pci_domain, info->pci_bus,
-	    info->pci_device, info->pci_function, info->pci_vendor_id, info->pci_device_id);
+	ROW("PCI", "%s [%04x:%04x]", slot_text(info), info->pci_vendor_id, info->pci_device_id);
 	if (pci_system_init())
 		return;
 	device = pci_device_find_by_slot(info->pci_domain, info->pci_bus, info->pci_device,
@@ -65,7 +78,7 @@ static void print_pci(const gpu_device_info *info)
 static void print_device(const gpu_device_info *info)
 {
 	ROW("Backend", "%s (%s)", info->backend, info->driver);
-	print_uuid(info->uuid);
+	ROW("UUID", "%s", uuid_text(info->uuid));
 	if (info->pci_vendor_id)
 		print_pci(info);
 	ROW("Compute capability", "%u.%u", info->sm_version / 10, info->sm_version % 10);
@@ -78,8 +91,38 @@ static void print_device(const gpu_device_info *info)
 	    info->block_shared_max / 1024);
 }
 
-static int list_devices(void)
+/* The keys are the names in gpu_device_info. */
+static void write_device(struct json *json, unsigned int index, const gpu_device_info *info)
 {
+#define WRITE(type, member) json_##type(json, #member, info->member)
+	json_open(json, NULL, '{');
+	json_integer(json, "index", index);
+	WRITE(string, name);
+	WRITE(string, backend);
+	WRITE(string, driver);
+	json_string(json, "uuid", uuid_text(info->uuid));
+	if (info->pci_vendor_id) {
+		json_string(json, "pci", slot_text(info));
+		WRITE(integer, pci_vendor_id);
+		WRITE(integer, pci_device_id);
+	}
+	WRITE(integer, sm_version);
+	WRITE(bool, runs_machine_code);
+	WRITE(integer, sm_count);
+	WRITE(integer, clock_khz);
+	WRITE(integer, memory_size);
+	WRITE(bool, ecc);
+	WRITE(integer, l2_size);
+	WRITE(integer, copy_engines);
+	WRITE(integer, max_block_threads);
+	WRITE(integer, block_shared_max);
+	json_close(json, '}');
+#undef WRITE
+}
+
+static int list_devices(bool as_json)
+{
+	struct json json = { .to = stdout };
 	int status = EXIT_SUCCESS;
 	unsigned int count;
 
@@ -87,19 +130,28 @@ static int list_devices(void)
 		errx(EXIT_FAILURE, "%s", gpu_error_message());
 	if (!count)
 		errx(EXIT_FAILURE, "there is no such device; --device cpu is always there");
+	if (as_json) {
+		json_open(&json, NULL, '{');
+		json_open(&json, "devices", '[');
+	}
 	for (unsigned int i = 0; i < count; i++) {
 		const gpu_device_info *info;
 
 		if (gpu_device_describe(i, &info)) {
 			warnx("device %u: %s", i, gpu_error_message());
 			status = EXIT_FAILURE;
-			continue;
+		} else if (as_json) {
+			write_device(&json, i, info);
+		} else {
+			printf("%sDevice %u: %s\n", i ? "\n" : "", i, info->name);
+			print_device(info);
 		}
-		printf("%sDevice %u: %s\n", i ? "\n" : "", i, info->name);
-		print_device(info);
 	}
-	if (fflush(stdout) || ferror(stdout))
-		err(EXIT_FAILURE, "cannot write the list");
+	if (as_json) {
+		json_close(&json, ']');
+		json_close(&json, '}');
+	}
+	flush_output("the list");
 	return status;
 }
 
@@ -108,14 +160,18 @@ int list_main(int argc, char **argv)
 	static const struct option options[] = {
 		{ "device", required_argument, NULL, 'd' },
 		{ "help", no_argument, NULL, 'h' },
+		{ "json", no_argument, NULL, 'j' },
 		{ 0 },
 	};
-	int option;
+	bool as_json = false;
 
-	while ((option = getopt_long(argc, argv, "d:h", options, NULL)) == 'd')
-		choose_device(optarg);
-	if (option == -1 && optind == argc)
-		return list_devices();
-	fputs(usage, option == 'h' ? stdout : stderr);
-	return option == 'h' ? EXIT_SUCCESS : EXIT_USAGE;
+	for (int option; (option = getopt_long(argc, argv, "d:h", options, NULL)) != -1;) {
+		if (option == 'd')
+			choose_device(optarg);
+		else if (option == 'j')
+			as_json = true;
+		else
+			return show_usage(usage, option == 'h');
+	}
+	return optind == argc ? list_devices(as_json) : show_usage(usage, false);
 }

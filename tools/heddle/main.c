@@ -18,6 +18,10 @@ static const struct command {
 } commands[] = {
 	{ "list", "show the devices and their properties", list_main },
 	{ "run", "run a CUDA program on Heddle's libraries", run_main },
+	{ "trace", "run a program and write a timeline of its calls, kernels and copies",
+	  trace_main },
+	{ "decode", "show captured commands or a device coredump by name", decode_main },
+	{ "top", "show the use of the devices, by process", top_main },
 	{ "vm", "run a program in a virtual machine that has heddle.ko loaded", NULL },
 	{ "bench", "measure Heddle beside NVIDIA's driver", NULL },
 };

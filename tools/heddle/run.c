@@ -46,6 +46,18 @@ static void redirect_libraries(void)
 	free(list);
 }
 
+void run_program(char **argv, bool force)
+{
+	char path[PATH_MAX];
+
+	if (!force && path_find_program(*argv, path) && inspect_finds_problem(path, *argv)) {
+		fputs("To run it as it is, use heddle run --force.\n", stderr);
+		exit(EXIT_CANNOT_RUN);
+	}
+	redirect_libraries();
+	execute(*argv, argv);
+}
+
 int run_main(int argc, char **argv)
 {
 	static const struct option options[] = {
@@ -54,7 +66,6 @@ int run_main(int argc, char **argv)
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
-	char path[PATH_MAX];
 	bool force = false;
 	int option;
 
@@ -64,15 +75,7 @@ int run_main(int argc, char **argv)
 		else
 			force = true;
 	}
-	if (option != -1 || optind == argc) {
-		fputs(usage, option == 'h' ? stdout : stderr);
-		return option == 'h' ? EXIT_SUCCESS : EXIT_USAGE;
-	}
-	argv += optind;
-	if (!force && path_find_program(*argv, path) && inspect_finds_problem(path, *argv)) {
-		fputs("To run it as it is, use heddle run --force.\n", stderr);
-		return EXIT_CANNOT_RUN;
-	}
-	redirect_libraries();
-	execute(*argv, argv);
+	if (option != -1 || optind == argc)
+		return show_usage(usage, option == 'h');
+	run_program(argv + optind, force);
 }

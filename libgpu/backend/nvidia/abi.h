@@ -58,11 +58,14 @@ enum rm_class {
 #define RM_GET_NAME 0x20800110 /* NV2080_CTRL_CMD_GPU_GET_NAME_STRING */
 #define RM_GET_UUID 0x2080014a /* NV2080_CTRL_CMD_GPU_GET_GID_INFO */
 #define RM_GET_ENGINES 0x20800170 /* NV2080_CTRL_CMD_GPU_GET_ENGINES_V2 */
+#define RM_GET_PIDS 0x2080018d /* NV2080_CTRL_CMD_GPU_GET_PIDS */
+#define RM_GET_PID_MEMORY 0x2080018e /* NV2080_CTRL_CMD_GPU_GET_PID_INFO */
 #define RM_GET_GR_INFO 0x20801201 /* NV2080_CTRL_CMD_GR_GET_INFO */
 #define RM_SET_PREEMPTION 0x20801210 /* NV2080_CTRL_CMD_GR_SET_CTXSW_PREEMPTION_MODE */
 #define RM_GET_FB_INFO 0x20801303 /* NV2080_CTRL_CMD_FB_GET_INFO_V2 */
 #define RM_GET_ARCHITECTURE 0x20801701 /* NV2080_CTRL_CMD_MC_GET_ARCH_INFO */
 #define RM_GET_CLOCKS 0x2080200b /* NV2080_CTRL_CMD_PERF_GET_LEVEL_INFO_V2 */
+#define RM_GET_LOADS 0x20802096 /* NV2080_CTRL_CMD_PERF_GET_GPUMON_PERFMON_UTIL_SAMPLES_V2 */
 #define RM_GET_SM_ERRORS 0x83de030c /* NV83DE_CTRL_CMD_DEBUG_READ_ALL_SM_ERROR_STATES */
 #define RM_GET_MMU_FAULT 0x906f0106 /* NV906F_CTRL_CMD_GET_MMU_FAULT_INFO */
 #define RM_SCHEDULE 0xa06c0101 /* NVA06C_CTRL_CMD_GPFIFO_SCHEDULE */
@@ -336,6 +339,38 @@ struct rm_sm_errors { /* NV83DE_CTRL_DEBUG_READ_ALL_SM_ERROR_STATES_PARAMS */
 	u32 channel, count;
 	struct rm_sm_error sms[100];
 	u32 unused[3], first;
+};
+
+/* Who uses the GPU. */
+
+struct rm_pids { /* NV2080_CTRL_GPU_GET_PIDS_PARAMS */
+	u32 unused, class; /* of an object that they have */
+	u32 count, pids[950];
+};
+
+struct rm_pid_memory { /* NV2080_CTRL_GPU_GET_PID_INFO_PARAMS */
+	u32 count;
+	struct {
+		u32 pid, unused0, status;
+		u64 private_bytes, shared_bytes, unused1[5];
+	} processes[200];
+};
+
+#define RM_LOAD_SAMPLES 2 /* NV2080_CTRL_GPUMON_SAMPLE_TYPE_PERFMON_UTIL */
+#define RM_FULL_LOAD 10000
+
+struct rm_load { /* NV2080_CTRL_PERF_GPUMON_ENGINE_UTIL_SAMPLE */
+	u32 busy, unused0, pid;
+	u64 unused1[14];
+};
+
+struct rm_loads { /* NV2080_CTRL_PERF_GET_GPUMON_PERFMON_UTIL_SAMPLES_V2_PARAMS */
+	u8 type;
+	u32 size, unused[2];
+	struct {
+		u64 time;
+		struct rm_load memory, compute, video[4];
+	} samples[72];
 };
 
 /* What RM writes when it stops a channel. The codes are the Xid numbers of the kernel's log. */
