@@ -51,6 +51,11 @@ check polling_is_merged holds 'named("cudaStreamQuery") | any(.args.calls > 10)'
 check kernels_still_overlap gives 0 '' "$heddle" trace "$program" overlap
 check and_are_shown_so holds 'of("kernel") | length == 2 and (map(.ts) | max) < (map(ends) | min)'
 
+check staged gives 0 '' "$heddle" trace "$program" staged
+check staged_bytes_have_arrows holds '[work | named("[copy to device]", "[copy to host]") |
+	map(.args.bytes) | add] == [4 * 1048576, 5 * 1048576]'
+check staged_copies_stay_on_their_stream holds 'of("copy") | map(.tid) | unique | length == 1'
+
 check children gives 0 '' "$heddle" trace sh -c 'cd / && "$0" family && "$0" family' "$program"
 check each_child_is_apart holds 'adds | group_by(.pid) | map(length) | sort == [1, 1, 20, 20]'
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Reading the records. Whatever is allocated here lasts as long as the command. */
+/* Reading the records. */
 #include "tools/heddle/timeline.h"
 
 #include <search.h>
@@ -116,6 +116,7 @@ static void add_work(struct timeline *timeline, const struct trace_chunk *chunk,
 		.pid = chunk->pid,
 		.type = type,
 	};
+	timeline->untimed += !record->stamps && !(record->flags & TRACE_ON_CPU);
 }
 
 /* Returns how far it is to the next page that may start a chunk. */
@@ -179,6 +180,15 @@ void timeline_load(struct timeline *timeline, const void *bytes, u64 size, u64 s
 		timeline_place(timeline, works + first, i + 1 - first);
 		first = i + 1;
 	}
+}
+
+void timeline_free(struct timeline *timeline)
+{
+	tdestroy(timeline->threads, free);
+	tdestroy(timeline->names, free);
+	tdestroy(timeline->names_by_ref, free);
+	free(timeline->calls);
+	free(timeline->works);
 }
 
 static int compare_call(const void *ref, const void *call)

@@ -42,11 +42,13 @@ struct timeline {
 	struct call *calls; /* by ref */
 	struct work *works; /* by process, device and stream, and then in the stream's order */
 	size_t call_count, work_count;
+	size_t untimed; /* work for which the device had nowhere to write */
 	void *threads, *names, *names_by_ref; /* for tsearch() */
 };
 
 /* @start and @end are those of the whole run. */
 void timeline_load(struct timeline *timeline, const void *bytes, u64 size, u64 start, u64 end);
+void timeline_free(struct timeline *timeline);
 struct call *timeline_find_call(const struct timeline *timeline, trace_ref ref);
 /* NULL if it recorded nothing. */
 const struct thread *timeline_find_thread(const struct timeline *timeline, u32 tid);

@@ -123,6 +123,10 @@ static void write_trace(const struct session *session, u64 start, struct tracepo
 	timeline_summarize(&timeline, stderr);
 	if (used > session->size)
 		warnx("the buffer filled up, so the trace ends early: see --buffer");
+	else if (timeline.untimed)
+		warnx("%zu kernels and copies have no times, for lack of memory to pin: see ulimit -l",
+		      timeline.untimed);
+	timeline_free(&timeline);
 	if (ferror(to) || fclose(to))
 		err(EXIT_CANNOT_PREPARE, "cannot write %s", session->path);
 }

@@ -112,6 +112,20 @@ static void overlap()
 	exit(!pinned[2] || !pinned[3]);
 }
 
+/* Copies that the library's own threads carry out. */
+static void staged()
+{
+	char *plain = (char *)calloc(4, size), *large;
+
+	CHECK(cudaMalloc(&large, 4 * size));
+	CHECK(cudaMemcpy(large, plain, 4 * size, cudaMemcpyHostToDevice));
+	CHECK(cudaHostRegister(plain, size, 0));
+	for (int i = 0; i < 5; i++)
+		CHECK(cudaMemcpyAsync(plain, large, size, cudaMemcpyDeviceToHost));
+	CHECK(cudaHostUnregister(plain));
+	free(plain);
+}
+
 static void family()
 {
 	add_many(1);
@@ -160,7 +174,7 @@ int main(int argc, char **argv)
 		void (*run)();
 	} modes[] = { { "work", work },	  { "overlap", overlap }, { "family", family },
 		      { "crash", crash }, { "fault", fault },	  { "many", many },
-		      { "busy", busy } };
+		      { "busy", busy },	  { "staged", staged } };
 
 	for (const auto &mode : modes) {
 		if (argc == 2 && !strcmp(argv[1], mode.name)) {
