@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "libgpu/core/fault.h"
 #include "libgpu/core/garbage.h"
 #include "libgpu/core/submit.h"
 #include "libgpu/core/wait.h"
@@ -190,12 +191,18 @@ gpu_status gpu_event_elapsed(gpu_event *start, gpu_event *end, int64_t *nanoseco
 	return GPU_OK;
 }
 
-static void open_gate(__unused gpu_status status, void *data)
+/* What follows would read what the other context never wrote, so its fault spreads. */
+static void open_gate(gpu_status status, void *data)
 {
 	struct gate *gate = data;
 	gpu_stream *stream = gate->stream;
 	gpu_context *context = stream->context;
 
+	if (status) {
+		diag_set("it waited for another context, which failed: %s",
+			 gpu_status_string(status));
+		fault_raise(context);
+	}
 	context_lock(context);
 	gate->open = true;
 	submit(stream, SUBMIT_ALL);

@@ -6,6 +6,10 @@
 #include "libgpu/core/context.h"
 #include "libgpu/core/stream.h"
 
+enum {
+	NEWEST_HOLDS = 32 /* how far to look for a block to take back */
+};
+
 struct hold {
 	struct list link;
 	u64 until;
@@ -74,6 +78,24 @@ void garbage_add(gpu_context *context, void (*function)(gpu_context *context, vo
 		 void *data)
 {
 	add(context, NULL, &(struct garbage){ .release = function, .data = data });
+}
+
+bool garbage_take_block(gpu_stream *stream, u64 size, struct block *block)
+{
+	struct list *link = stream->holds.prev;
+
+	for (int i = 0; i < NEWEST_HOLDS && link != &stream->holds; i++, link = link->prev) {
+		struct garbage *garbage = container_of(link, struct hold, link)->garbage;
+
+		if (garbage->holders > 1 || !heap_block_suits(&garbage->block, BUFFER_DEVICE, size))
+			continue;
+		*block = garbage->block;
+		list_remove(link);
+		stream->context->garbage_count--;
+		free(garbage);
+		return true;
+	}
+	return false;
 }
 
 static void let_go(gpu_stream *stream, u64 completed)

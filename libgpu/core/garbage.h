@@ -15,6 +15,9 @@ void garbage_add_block(gpu_context *context, gpu_stream *stream, struct block *b
 void garbage_add(gpu_context *context, void (*release)(gpu_context *context, void *data),
 		 void *data);
 
+/* Take back VRAM that only @stream still holds, for its own later work. */
+bool garbage_take_block(gpu_stream *stream, u64 size, struct block *block);
+
 /* Release what @stream has finished with. */
 void garbage_collect_stream(gpu_stream *stream);
 

@@ -169,6 +169,17 @@ gpu_status heap_alloc(gpu_context *context, enum buffer_kind kind, u64 size, str
 	return GPU_OK;
 }
 
+bool heap_block_suits(const struct block *block, enum buffer_kind kind, u64 size)
+{
+	u64 has, unit;
+
+	if (!block->buffer || block->buffer->kind != kind)
+		return false;
+	has = block->piece ? block->piece->size : block->buffer->size;
+	unit = block->piece ? shapes[kind].alignment : shapes[kind].page;
+	return has >= size && has < size + size / 8 + unit;
+}
+
 void heap_free(gpu_context *context, struct block *block)
 {
 	struct buffer *buffer = block->buffer;

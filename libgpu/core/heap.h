@@ -28,6 +28,9 @@ void heaps_init(gpu_context *context);
 
 gpu_status heap_alloc(gpu_context *context, enum buffer_kind kind, u64 size, struct block *block);
 
+/* Whether heap_alloc() might have given @block for this request. */
+bool heap_block_suits(const struct block *block, enum buffer_kind kind, u64 size);
+
 /* The GPU must have finished with the block. Does nothing for no block. */
 void heap_free(gpu_context *context, struct block *block);
 

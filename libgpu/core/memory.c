@@ -10,6 +10,7 @@
 #include "libgpu/core/garbage.h"
 #include "libgpu/core/managed.h"
 #include "libgpu/core/process.h"
+#include "libgpu/core/stream.h"
 #include "uapi/hopper_methods.h"
 
 struct allocation {
@@ -142,41 +143,61 @@ static gpu_status alloc_block_locked(gpu_context *context, enum buffer_kind kind
 	return heap_alloc(context, kind, size, block);
 }
 
+/* Takes the block, whether it succeeds or not. */
+static gpu_status publish_locked(gpu_context *context, gpu_memory_kind kind, size_t size,
+				 bool owned, struct block *block, void **pointer)
+{
+	struct allocation *allocation = malloc(sizeof(*allocation));
+	gpu_status status = allocation ? GPU_OK : status_no_memory();
+	void *base = (void *)block->address;
+
+	if (allocation) {
+		*allocation = (struct allocation){ .info = { context, kind, base, size, base, 0 },
+						   .block = *block,
+						   .owned = owned };
+		status = enter(allocation);
+	}
+	if (status) {
+		free(allocation);
+		garbage_add_block(context, NULL, block);
+	} else {
+		*pointer = base;
+	}
+	return status;
+}
+
 static gpu_status alloc(gpu_context *context, gpu_memory_kind kind, size_t size, bool owned,
 			void **pointer)
 {
 	enum buffer_kind buffer_kind = kind == GPU_MEMORY_HOST ? BUFFER_HOST : BUFFER_DEVICE;
-	struct allocation *allocation;
 	gpu_status status = context_enter(context);
 	struct block block;
-	void *base;
 
 	if (status)
 		return status;
 	if (kind == GPU_MEMORY_MANAGED)
 		status = managed_prepare(context, &buffer_kind);
 	status = status ?: alloc_block_locked(context, buffer_kind, size, &block);
-	if (status)
-		goto unlock;
-	allocation = malloc(sizeof(*allocation));
-	if (!allocation) {
-		status = status_no_memory();
-		goto free_block;
-	}
-	base = (void *)block.address;
-	*allocation = (struct allocation){ .info = { context, kind, base, size, base, 0 },
-					   .block = block,
-					   .owned = owned };
-	status = enter(allocation);
-	if (!status) {
-		*pointer = base;
-		goto unlock;
-	}
-	free(allocation);
-free_block:
-	heap_free(context, &block);
-unlock:
+	status = status ?: publish_locked(context, kind, size, owned, &block, pointer);
 	context_unlock(context);
+	return status;
+}
+
+gpu_status gpu_stream_alloc(gpu_stream *stream, size_t size, void **pointer)
+{
+	gpu_status status = pointer && size ? stream_enter(stream) :
+					      diag(GPU_ERROR_INVALID_VALUE,
+						   "an allocation needs a size and a pointer");
+	struct block block;
+
+	if (status)
+		return status;
+	if (!garbage_take_block(stream, size, &block))
+		status = alloc_block_locked(stream->context, BUFFER_DEVICE, size, &block);
+	status = status ?:
+			  publish_locked(stream->context, GPU_MEMORY_DEVICE, size, false, &block,
+					 pointer);
+	context_unlock(stream->context);
 	return status;
 }
 
@@ -223,6 +244,34 @@ gpu_status gpu_free(void *pointer)
 			    pointer);
 	destroy(allocation);
 	return GPU_OK;
+}
+
+gpu_status gpu_stream_free(gpu_stream *stream, void *pointer)
+{
+	gpu_status status = stream_enter(stream);
+	struct allocation *allocation = NULL;
+	gpu_memory_info info;
+
+	if (status)
+		return status;
+	status = stream_join(stream);
+	if (status || !pointer)
+		return stream_leave(stream, status);
+	if (!gpu_memory_describe(pointer, &info) && info.context == stream->context &&
+	    info.kind == GPU_MEMORY_DEVICE)
+		allocation = withdraw(pointer, false, false);
+	if (!allocation)
+		return stream_leave(stream, diag(GPU_ERROR_INVALID_VALUE,
+						 "%p is not device memory of the stream's context",
+						 pointer));
+	garbage_add_block(stream->context, stream, &allocation->block);
+	destroy_locked(allocation);
+	return stream_leave(stream, GPU_OK);
+}
+
+void gpu_memory_trim(void)
+{
+	contexts_trim();
 }
 
 void memory_free_all_locked(gpu_context *context)

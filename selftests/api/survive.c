@@ -97,6 +97,25 @@ TEST(a_failed_assert_is_a_fault_of_its_own_context)
 	CHECK_EQ(read_word(healthy, data), 4);
 }
 
+TEST(a_fault_reaches_a_context_that_waits_for_the_work)
+{
+	gpu_context *first;
+	gpu_event *event;
+	sem_t *gate;
+
+	start();
+	first = context;
+	event = new_event(0);
+	gate = block(stream);
+	OK(gpu_event_record(event, stream));
+	start();
+	OK(gpu_stream_after(stream, event));
+	OK(gpu_context_cancel(first));
+	sem_post(gate);
+	EXPECT(gpu_stream_wait(stream), GPU_FAULT_DEVICE_LOST);
+	CHECK(strstr(gpu_error_message(), "another context"));
+}
+
 static void *cancel_soon(__unused void *data)
 {
 	usleep(20000);

@@ -70,6 +70,10 @@ void context_destroy_stream(CUcontext context, u64 id, gpu_stream *stream);
 CUresult context_adopt_module(CUcontext context, gpu_module *module);
 CUresult context_unload_module(gpu_module *module);
 
+/* The pool that the memory is from, or NULL. */
+CUmemoryPool pool_of(const gpu_memory_info *info);
+void pool_note_free(const gpu_memory_info *info);
+
 CUresult thread_stream(CUcontext context, gpu_stream **stream);
 void thread_forget_contexts(void);
 

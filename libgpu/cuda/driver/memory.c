@@ -23,7 +23,9 @@ static CUresult release(gpu_memory_kind kind, void *pointer)
 	if (gpu_memory_describe(pointer, &info) || info.base != pointer ||
 	    (info.kind == GPU_MEMORY_MANAGED ? GPU_MEMORY_DEVICE : info.kind) != kind)
 		return check_initialized() ?: CUDA_ERROR_INVALID_VALUE;
-	return result_of(gpu_context_wait(info.context) ?: gpu_free(pointer));
+	TRY(result_of(gpu_context_wait(info.context) ?: gpu_free(pointer)));
+	pool_note_free(&info);
+	return CUDA_SUCCESS;
 }
 
 CUresult cuMemAlloc_v2(CUdeviceptr *pointer, size_t size)

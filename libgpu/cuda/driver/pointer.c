@@ -96,7 +96,7 @@ static CUresult get_attribute(void *data, CUpointer_attribute attribute, CUdevic
 	case CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE:
 		return answer((bool *)data, false);
 	case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
-		return answer((CUmemoryPool *)data, NULL);
+		return answer((CUmemoryPool *)data, pool_of(info));
 	default:
 		if (attribute < 1 || attribute > CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE)
 			return CUDA_ERROR_INVALID_VALUE;

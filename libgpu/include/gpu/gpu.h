@@ -194,6 +194,17 @@ gpu_status gpu_alloc(gpu_context *context, gpu_memory_kind kind, size_t size, vo
 gpu_status gpu_free(void *pointer);
 
 /*
+ * Allocate and free device memory in stream order. Other streams may use it only after the stream's
+ * work before the allocation, and must have finished before its work after the free. In return, the
+ * stream can reuse it at once.
+ */
+gpu_status gpu_stream_alloc(gpu_stream *stream, size_t size, void **pointer);
+gpu_status gpu_stream_free(gpu_stream *stream, void *pointer);
+
+/* Give back now the freed memory that all contexts keep for reuse. */
+void gpu_memory_trim(void);
+
+/*
  * Make copies to and from the caller's memory asynchronous. Where the device can pin it, they
  * also run at full speed, and kernels can reach it.
  */
