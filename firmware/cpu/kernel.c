@@ -99,7 +99,7 @@ void kernel_run(struct kernel_launch *launch, u64 first, u64 count)
 	if (!runner.worker) {
 		unsigned int index = scheduler_worker_index();
 
-		runner.host = (struct ptx_host){ arena_base, on_service, on_fault, on_relax };
+		runner.host = (struct ptx_host){ arena_base, on_service, on_fault, on_relax, NULL };
 		runner.worker = ptx_worker_create(&runner.host, index % scheduler_cores(),
 						  CPU_PRIVATE_START + index * PTX_WORKER_SPAN);
 		if (!runner.worker)

@@ -58,6 +58,8 @@ static int build_ir(struct compilation *c, const struct source *source,
 	if (setjmp(c->pool.escape))
 		return c->pool.error;
 	reach_find(&c->pool, source, graph.kernel, &graph.reach);
+	if (graph_is_watched(&graph))
+		watch_spread_shared(&graph);
 	graph_plan(&graph);
 	emit_kernel(&graph, c->context, c->module, c->builders);
 	return 0;

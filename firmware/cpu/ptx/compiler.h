@@ -161,7 +161,8 @@ struct graph {
 	bool avx512;
 	u32 lanes;
 	u32 threads; /* 0 if the block's shape is not known */
-	u32 local_stride;
+	u32 local_stride, frame_start;
+	VEC(struct local *) locals; /* of a watched kernel */
 	u32 node_count, mark;
 	VEC(struct register_info) registers;
 	block_list blocks; /* the first is the entry */
@@ -170,6 +171,11 @@ struct graph {
 	VEC(struct block *) regions; /* their first blocks */
 	bool fibers;
 };
+
+static inline bool graph_is_watched(const struct graph *g)
+{
+	return g->variant.flags & PTX_VARIANT_WATCHED;
+}
 
 static inline bool node_writes(const struct node *node, u32 index)
 {
@@ -296,6 +302,9 @@ struct block *block_first_of(const struct block *block, struct block *a, struct 
 
 /* uses.c: whether a loose NaN in that input must be made canonical first. */
 bool node_observes(const struct node *node, u32 index);
+
+/* watch.c: put gaps between the variables in shared memory. */
+void watch_spread_shared(struct graph *g);
 
 /* regions.c */
 struct value *value_slot_owner(struct value *value);

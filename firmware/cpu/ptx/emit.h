@@ -26,6 +26,7 @@ struct ptx_emitter {
 	struct block *block;
 	struct map scratch;
 	u32 scratch_count;
+	struct watcher *watcher;
 	/* emit_kernel.c */
 	LLVMValueRef positions, masks, anyone_waits;
 	LLVMBasicBlockRef gang_end;
@@ -186,6 +187,9 @@ LLVMValueRef reduction_identity(LLVMValueRef like, u32 mode, bool is_signed);
 LLVMValueRef reduce_lanes(struct ptx_emitter *e, u32 mode, bool is_signed, LLVMValueRef vector,
 			  LLVMValueRef mask);
 void emit_atomic(struct ptx_emitter *e, struct node *node);
+
+/* watch.c: comes before the node's own code. */
+void emit_watch(struct ptx_emitter *e, const struct node *node);
 
 /* emit_warp.c */
 void emit_warp(struct ptx_emitter *e, struct node *node);

@@ -280,6 +280,8 @@ static void set_scalar(struct ptx_emitter *e, const struct node *node, LLVMValue
 void emit_node(struct ptx_emitter *e, struct node *node)
 {
 	e->scratch_count = 0;
+	if (graph_is_watched(e->g))
+		emit_watch(e, node);
 	switch (node->decoded.kind) {
 	case KIND_VALUE:
 		if (node_meets(node))

@@ -58,6 +58,8 @@ struct place place_of_symbol(struct flattener *f, struct instance *in, const str
 	} else if (fits_register(symbol)) {
 		place->atom = graph_register(f->g, symbol->size == 4 ? PTX_B32 : PTX_B64);
 	} else {
+		if (graph_is_watched(f->g))
+			watch_local(f->g, frame, symbol);
 		place->in_memory = true;
 		place->atom = frame->pointer;
 		place->offset = align_up(frame->size, symbol->align);
@@ -415,9 +417,11 @@ static u32 find_interleave(const struct function *kernel)
 
 void graph_flatten(struct graph *g)
 {
-	struct flattener flattener = { .g = g, .interleave = find_interleave(g->kernel) };
+	struct flattener flattener = {
+		.g = g, .interleave = graph_is_watched(g) ? 0 : find_interleave(g->kernel)
+	};
 	struct flattener *f = &flattener;
-	struct frame frame = { .align = 16 };
+	struct frame frame = { .align = 16, .outermost = true };
 	struct instance kernel;
 
 	f->entry = graph_block(g);
@@ -432,9 +436,9 @@ void graph_flatten(struct graph *g)
 
 	frame.size = align_up(frame.size, frame.align);
 	g->local_stride = f->subroutines.count ? PTX_LOCAL_STRIDE : frame.size;
+	g->frame_start = g->local_stride - frame.size;
 	MAKE(g, f->entry, "mul.lo.u64", f->stack_limit,
 	     COMPUTE(g, f->entry, PTX_B64, "cvt.u64.u32", flatten_special(f, SPECIAL_LANE, 0)),
 	     integer(f->interleave ? 0 : g->local_stride));
-	MAKE(g, f->entry, "add.u64", frame.pointer, f->stack_limit,
-	     integer(g->local_stride - frame.size));
+	MAKE(g, f->entry, "add.u64", frame.pointer, f->stack_limit, integer(g->frame_start));
 }

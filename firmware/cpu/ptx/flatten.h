@@ -10,6 +10,7 @@ struct frame {
 	struct ptx_atom pointer;
 	u64 size;
 	u32 align;
+	bool outermost;
 };
 
 /* Where a variable, a parameter or an argument is: in @atom, or at @offset from it. */
@@ -55,6 +56,9 @@ void flatten_fault(struct flattener *f, enum ptx_fault fault);
 /* calls.c */
 void flatten_call(struct flattener *f, struct instance *in, const struct ptx_insn *insn);
 void flatten_subroutines(struct flattener *f);
+
+/* watch.c: note a variable that is about to be placed, and leave a gap before it. */
+void watch_local(struct graph *g, struct frame *frame, const struct symbol *symbol);
 
 /* special.c */
 struct ptx_atom flatten_special(struct flattener *f, enum special special, u32 part);

@@ -80,6 +80,7 @@ struct ptx_operand {
 #define PTX_MAX_ATOMS 255
 
 struct ptx_op;
+struct origin;
 
 /* "cvt.rn.ftz.f32.f64" has the op "cvt", two modifiers and two types, each in the order written. */
 struct ptx_insn {
@@ -88,6 +89,7 @@ struct ptx_insn {
 	const char *const *modifiers; /* without their dots */
 	const struct ptx_operand *operands;
 	struct ptx_atom *atoms;
+	const struct origin *origin; /* from the last .loc, or NULL */
 	u32 line;
 	u32 flags; /* the op's, and those that checking it added */
 	u8 types[PTX_MAX_TYPES]; /* PTX_NO_TYPE beyond the last */

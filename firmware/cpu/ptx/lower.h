@@ -96,6 +96,9 @@ LLVMValueRef ptx_get_address(struct ptx_lower *l, u32 operand);
  */
 LLVMValueRef ptx_pointer(struct ptx_lower *l, LLVMValueRef address);
 
+/* Comes before ptx_matrix_move(), with each row's address. Only a watched kernel acts on it. */
+void ptx_watch_matrix(struct ptx_lower *l, LLVMValueRef addresses, LLVMValueRef move);
+
 /* Call an LLVM intrinsic by its full name, or a function that ptx_runtime_symbol() has. */
 LLVMValueRef ptx_call(struct ptx_lower *l, const char *name, LLVMTypeRef result, LLVMValueRef *args,
 		      u32 count);

@@ -432,6 +432,7 @@ static void parse_function(struct parser *p, const struct declaration *d, bool i
 		lexer_accept(&p->lexer, ";");
 	}
 	p->function = NULL;
+	p->origin = NULL;
 	p->scope = 0;
 	p->names = p->label_names = p->used = (struct map){};
 }
@@ -453,14 +454,12 @@ bool parse_ignored(struct parser *p)
 {
 	struct lexer *lexer = &p->lexer;
 
-	if (lexer_sees(lexer, ".loc") || lexer_sees(lexer, ".file"))
-		lexer_skip_line(lexer, lexer->token.line);
-	else if (lexer_accept(lexer, ".pragma"))
+	if (lexer_accept(lexer, ".pragma"))
 		lexer_skip_past(lexer, ";");
 	else if (lexer_accept(lexer, ".section"))
 		lexer_skip_past(lexer, "}");
 	else
-		return false;
+		return parse_origin(p);
 	return true;
 }
 

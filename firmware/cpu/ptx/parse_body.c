@@ -192,6 +192,7 @@ static void parse_instruction(struct parser *p, struct token opcode, struct ptx_
 
 	opcode_parse(p->pool, &p->source->opcodes, opcode.text, opcode.length, insn);
 	insn->line = opcode.line;
+	insn->origin = p->origin;
 	if (!insn->op)
 		insn_fail(p->pool, insn);
 	list.atom_count = 0;

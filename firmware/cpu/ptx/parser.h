@@ -15,6 +15,8 @@ struct parser {
 	VEC(u32) parents;
 	u32 scope;
 	struct function *function;
+	struct map files, origins;
+	const struct origin *origin;
 };
 
 /* What comes before the names in a declaration. */
@@ -33,6 +35,9 @@ struct symbol *parser_find(struct parser *p, struct token name);
 void parser_open_scope(struct parser *p);
 /* Skip a directive that means nothing here, if there is one. */
 bool parse_ignored(struct parser *p);
+
+/* Read a .loc or a .file, if there is one. */
+bool parse_origin(struct parser *p);
 
 /* From after the opening brace. */
 void parse_body(struct parser *p);

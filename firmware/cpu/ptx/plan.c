@@ -20,7 +20,8 @@ static void analyse(struct graph *g, u32 lanes)
 	graph_to_ssa(g);
 	graph_trace_uses(g);
 	graph_find_flow(g);
-	graph_split_addresses(g);
+	if (!graph_is_watched(g))
+		graph_split_addresses(g);
 	graph_plan_waiting(g);
 }
 
@@ -55,7 +56,7 @@ void graph_plan(struct graph *g)
 	u32 lanes;
 
 	analyse(g, 32);
-	lanes = choose_lanes(g);
+	lanes = graph_is_watched(g) ? 32 : choose_lanes(g);
 	if (lanes == 32)
 		return;
 	analyse(g, lanes);

@@ -82,6 +82,8 @@ struct ptx_variant {
 #define PTX_HUGE_SIZE (2 * GiB - MiB)
 /* Use AVX2 at most, as on a CPU without AVX-512. */
 #define PTX_VARIANT_AVX2 2u
+/* Tell the host of every access: see runtime/watch.h. */
+#define PTX_VARIANT_WATCHED 4u
 
 #define PTX_ENTRY_SYMBOL "ptx_entry"
 

@@ -199,6 +199,9 @@ enum special {
 /* parse.c */
 void parse_unit(struct source *source, const struct ptx_unit *unit);
 
+/* origin.c: "file:line", with the calls that it was inlined at, or else its line of PTX. */
+const char *insn_place(struct pool *pool, const struct ptx_insn *insn);
+
 /* module.c */
 void reach_find(struct pool *pool, const struct source *source, const struct function *kernel,
 		struct reach *reach);

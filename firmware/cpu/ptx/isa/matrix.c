@@ -111,9 +111,8 @@ static void store_at(struct ptx_lower *l, ir_value base, size_t offset, ir_value
 	LLVMSetAlignment(LLVMBuildStore(l->builder, value, at_offset(l, base, offset)), 4);
 }
 
-/* Store the form in a structure, and call a function of the runtime on that. */
-static void call(struct ptx_lower *l, const char *name, ir_value structure, size_t offset,
-		 const void *form, size_t size)
+static void store_form(struct ptx_lower *l, ir_value structure, size_t offset, const void *form,
+		       size_t size)
 {
 	for (size_t at = 0; at < size; at += sizeof(u64)) {
 		u64 word;
@@ -121,6 +120,10 @@ static void call(struct ptx_lower *l, const char *name, ir_value structure, size
 		memcpy(&word, (const u8 *)form + at, sizeof(word));
 		store_at(l, structure, offset + at, ir_immediate(l, 64, word));
 	}
+}
+
+static void call(struct ptx_lower *l, const char *name, ir_value structure)
+{
 	ptx_call(l, name, LLVMVoidTypeInContext(l->context), &structure, 1);
 }
 
@@ -188,8 +191,9 @@ static void move(struct ptx_lower *l, const struct matrix_move_form *form, struc
 	store_at(l, scratch, offsetof(struct matrix_move, rows), ptx_pointer(l, addresses));
 	if (form->store)
 		store_fragment(l, 1, fragment, scratch, offsetof(struct matrix_move, blocks));
-	call(l, "ptx_matrix_move", scratch, offsetof(struct matrix_move, form), form,
-	     sizeof(*form));
+	store_form(l, scratch, offsetof(struct matrix_move, form), form, sizeof(*form));
+	ptx_watch_matrix(l, addresses, scratch);
+	call(l, "ptx_matrix_move", scratch);
 	if (!form->store)
 		set_fragment(l, fragment, scratch, offsetof(struct matrix_move, blocks));
 }
@@ -344,7 +348,8 @@ static void multiply(struct ptx_lower *l, const char *function,
 	if (form->sparse)
 		store_at(l, scratch, offsetof(struct matrix_product, metadata),
 			 ptx_get(l, 4, PTX_B32));
-	call(l, function, scratch, offsetof(struct matrix_product, form), form, sizeof(*form));
+	store_form(l, scratch, offsetof(struct matrix_product, form), form, sizeof(*form));
+	call(l, function, scratch);
 	set_fragment(l, fragments[0], scratch, offsetof(struct matrix_product, d));
 }
 

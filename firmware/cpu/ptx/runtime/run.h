@@ -52,6 +52,9 @@ struct ptx_launch {
 	u32 envreg[3]; /* %envreg0 to %envreg2; the others are zero */
 };
 
+struct ptx_context;
+struct ptx_event;
+
 struct ptx_host {
 	u8 *arena;
 	/* Pointers among @args are untrusted GPU addresses. It need not return. */
@@ -61,6 +64,8 @@ struct ptx_host {
 	void (*fault)(struct ptx_host *host, enum ptx_fault fault, const struct ptx_thread *thread);
 	/* All of the block's threads spin, perhaps for another block: a time to yield the CPU. */
 	void (*relax)(struct ptx_host *host);
+	/* See watch.h. */
+	void (*watch)(const struct ptx_context *context, const struct ptx_event *event);
 };
 
 /* What one host thread needs to run blocks. */
