@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* From a kernel to an object file. */
 #include <llvm-c/Analysis.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "firmware/cpu/ptx/emit.h"
@@ -23,16 +25,29 @@ struct compilation {
 	bool avx512;
 };
 
-static LLVMTargetMachineRef create_machine(bool avx512)
+static void start_llvm(void)
 {
-	char *cpu = LLVMGetHostCPUName(), *features = LLVMGetHostCPUFeatures();
-	LLVMTargetMachineRef machine;
+	/* Scheduling takes quadratic time in long blocks, and does little for an out-of-order core.
+	 */
+	static const char *const options[] = { "heddle", "-disable-post-ra",
+					       "-enable-post-misched=false", "-misched-limit=32",
+					       "-dag-maps-huge-region=48" };
 
+	LLVMParseCommandLineOptions(ARRAY_SIZE(options), options, "");
 	LLVMInitializeX86TargetInfo();
 	LLVMInitializeX86Target();
 	LLVMInitializeX86TargetMC();
 	LLVMInitializeX86AsmPrinter();
 	LLVMInitializeX86AsmParser();
+}
+
+static LLVMTargetMachineRef create_machine(bool avx512)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	char *cpu = LLVMGetHostCPUName(), *features = LLVMGetHostCPUFeatures();
+	LLVMTargetMachineRef machine;
+
+	pthread_once(&once, start_llvm);
 	/* LLVM uses AVX2's gathers only when tuning for a CPU on which it thinks them fast. */
 	machine = LLVMCreateTargetMachine(
 		LLVMGetTargetFromName("x86-64"), TRIPLE, avx512 ? cpu : "x86-64-v3",
@@ -78,16 +93,12 @@ static int build_object(struct compilation *c, void **object, size_t *size)
 	LLVMMemoryBufferRef buffer;
 	char *message;
 
-	if (getenv("DUMP0"))
-		LLVMDumpModule(c->module);
 	if (LLVMVerifyModule(c->module, LLVMReturnStatusAction, &message))
 		return llvm_failed(message);
 	LLVMDisposeMessage(message);
 	options = LLVMCreatePassBuilderOptions();
-	LLVMConsumeError(LLVMRunPasses(c->module, getenv("PASSES") ?: PASSES, c->machine, options));
+	LLVMConsumeError(LLVMRunPasses(c->module, PASSES, c->machine, options));
 	LLVMDisposePassBuilderOptions(options);
-	if (getenv("DUMP1"))
-		LLVMDumpModule(c->module);
 	if (LLVMTargetMachineEmitToMemoryBuffer(c->machine, c->module, LLVMObjectFile, &message,
 						&buffer))
 		return llvm_failed(message);

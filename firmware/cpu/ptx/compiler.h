@@ -40,6 +40,7 @@
 #define MAX_LANES 64
 #define MAX_BASES 8
 #define MAX_REGIONS 64
+#define ROW_BYTES 16 /* what a lane reads at once, where lanes are apart */
 
 struct shape {
 	enum {
@@ -62,7 +63,10 @@ struct value {
 	bool crosses; /* it is used outside its block */
 	bool exact; /* it reaches something other than an address */
 	bool scattered; /* it depends on data that each lane loaded */
-	u32 polled; /* a mark: it depends on memory that other threads change */
+	bool strided; /* it depends on a lane's number times something unknown or large */
+	bool sweeps; /* it depends on the size of the grid, as the index of a grid-stride loop does
+		      */
+	u32 mark;
 	bool loose, observed; /* it may be the wrong NaN; its bits can be seen */
 	u64 regions; /* those that begin with it live */
 	struct value *slot_owner; /* whose place it shares between regions */
@@ -112,6 +116,12 @@ struct node {
 	u32 step; /* an access's bytes from one element of a vector to the next */
 	u32 scale; /* an access adds its index times this to its address, */
 	bool signed_index;
+	bool deferred; /* an atomic addition that nothing in the kernel can observe */
+	/* A load that also does those of the elements after its own, in order; and what one of
+	 * those got. */
+	VEC(struct node *) group;
+	struct node *leader;
+	LLVMValueRef loaded;
 	bool live;
 };
 
@@ -224,6 +234,26 @@ static inline bool loop_contains(const struct loop *loop, const struct block *bl
 	return !loop || (block->order >= loop->header->order && block->order <= loop->latch->order);
 }
 
+/* Whether its branch can leave @loop. */
+static inline bool block_leaves(const struct block *block, const struct loop *loop)
+{
+	return !block->next[0] || !block->next[1] || !loop_contains(loop, block->next[0]) ||
+	       !loop_contains(loop, block->next[1]);
+}
+
+/* Its phis, and then its other nodes. */
+static inline struct node *block_node(const struct block *block, u32 index)
+{
+	return index < block->phis.count ? block->phis.at[index] :
+					   block->nodes.at[index - block->phis.count];
+}
+
+/* An access's index if it has one, or else its address. */
+static inline struct value *node_varying_address(const struct node *node)
+{
+	return node->values[node->count - 1] ?: node_value(node, address_operand(node));
+}
+
 static inline u32 value_bits(const struct value *value)
 {
 	return ptx_types[value->type].bits;
@@ -290,6 +320,7 @@ void graph_to_ssa(struct graph *g);
 void graph_trace_uses(struct graph *g);
 void graph_find_flow(struct graph *g);
 void graph_split_addresses(struct graph *g);
+void graph_defer_sums(struct graph *g);
 void graph_plan_waiting(struct graph *g);
 /* Runs all of the above, with the best size of gang. */
 void graph_plan(struct graph *g);
@@ -317,6 +348,8 @@ u32 shape_pieces(const struct graph *g, const struct shape *shape);
 u32 shape_highest_lane(const struct shape *shape, u32 first, u32 count);
 /* Whether an operand is the same constant in all lanes. */
 bool operand_constant(const struct graph *g, const struct node *node, u32 operand, s64 *constant);
+/* Whether each lane is one more than the last, without wrapping as signed or as unsigned. */
+bool operand_is_run(const struct graph *g, const struct node *node, u32 operand);
 bool operand_uniform(const struct graph *g, const struct node *node, u32 operand);
 
 static inline bool value_uniform(const struct graph *g, const struct value *value)

@@ -248,6 +248,21 @@ static void update_apart(struct ptx_emitter *e, const struct atomic *a, u32 offs
 	lanes_end(e, &loop);
 }
 
+static void add_later(struct ptx_emitter *e, const struct atomic *a, LLVMValueRef pointer,
+		      LLVMValueRef values)
+{
+	LLVMValueRef mask = pointer ? i64(e, 1) : mask_bits(e, e->mask);
+
+	if (!pointer) {
+		struct spread spread = access_spread(e, a->node);
+
+		pointer = spread_pointer(e, &spread, spread.index);
+	} else if (is_vector(values)) {
+		values = reduce_lanes(e, ATOM_ADD, false, values, e->mask);
+	}
+	RUNTIME(e, ptx_rt_add_later, mask, spill(e, pointer), spill(e, values));
+}
+
 static void emit_element(struct ptx_emitter *e, const struct atomic *a, u32 part)
 {
 	const struct node *node = a->node;
@@ -259,6 +274,10 @@ static void emit_element(struct ptx_emitter *e, const struct atomic *a, u32 part
 
 	if (access_is_uniform(e->g, node))
 		pointer = offset_by(e, access_pointer(e, node, 0), i64(e, offset));
+	if (node->deferred) {
+		add_later(e, a, pointer, ptx_get(&e->l, operand, a->ptx_type));
+		return;
+	}
 	if (pointer && !wanted && !a->is_float && a->mode <= ATOM_XOR && e->g->lanes > 1) {
 		in.value = reduce_lanes(e, a->mode, a->is_signed,
 					ptx_get(&e->l, operand, a->ptx_type), e->mask);

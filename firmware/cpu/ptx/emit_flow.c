@@ -7,6 +7,7 @@
 
 /* Turns of a polling loop in which no lane left it, before others get to run. */
 #define PATIENCE 8
+#define CHEAP_NODES 4
 
 static bool in_region(const struct ptx_emitter *e, const struct block *block)
 {
@@ -84,6 +85,18 @@ static void take_edge(struct ptx_emitter *e, struct block *to, LLVMValueRef mask
 	}
 }
 
+/* A few instructions with no effect, on the way to @join, cost less than a test for lanes. */
+static bool is_cheap_side(const struct block *side, const struct block *join)
+{
+	if (side->waited_at || side->next_count > 1 || side->next[0] != join || !join ||
+	    side->nodes.count > CHEAP_NODES)
+		return false;
+	vec_for_each(node, &side->nodes)
+		if (node->decoded.kind != KIND_VALUE || node_meets(node))
+			return false;
+	return !side->resumes && !(side->loop && side == side->loop->latch);
+}
+
 static void emit_branch(struct ptx_emitter *e, struct block *block)
 {
 	struct value *condition = block_last(block)->values[0];
@@ -104,7 +117,10 @@ static void emit_branch(struct ptx_emitter *e, struct block *block)
 	masks[0] = op(e, LLVMAnd, e->mask, masks[0]);
 	near = !block->next[0] || (block->next[1] && block->next[1]->order < block->next[0]->order);
 	leave_waiting(e, block->next[!near], masks[!near]);
-	leave_if(e, any_lane(e, masks[near]), other, false);
+	leave_if(e,
+		 is_cheap_side(block->next[near], block->next[!near]) ? LLVMConstAllOnes(e->i1) :
+									any_lane(e, masks[near]),
+		 other, false);
 	LLVMBuildBr(e->b, check_from(e, block_first_of(block, block->next[!near], NULL)));
 	move_to(e, other);
 	take_edge(e, block->next[near], masks[near], block->next[!near]);

@@ -4,36 +4,20 @@
  *  - uniform: one scalar access;
  *  - affine: the gang is cut into chunks, each of which is a broadcast, or a masked vector access
  *    to the span of memory that its lanes touch and a constant shuffle;
- *  - otherwise a gather or a scatter. Since those are slow, a test at run time first looks for
- *    consecutive or equal addresses, unless they come from loaded data.
+ *  - otherwise a gather or a scatter (emit_gather.c).
  *
  * A global address is confined by one AND on its base. Shared, local and parameter addresses are
  * signed 32-bit offsets from a window in the arena. What is added afterwards fits in the guard.
  */
-#include "firmware/cpu/ptx/emit.h"
+#include "firmware/cpu/ptx/access.h"
 
-#define MAX_VECTOR 8
 #define MAX_SPAN 512
 #define MIN_CHUNK 4
 #define MAX_DISPLACEMENT (1 << 24)
-/* Outside loops, kernels with more nodes than this go without tests at run time. */
-#define SMALL_KERNEL 400
 
-struct access {
-	const struct node *node;
-	struct value *address;
-	LLVMTypeRef type;
-	u32 size, count; /* of elements */
-	bool is_store;
-	LLVMValueRef data[MAX_VECTOR];
-};
-
-struct chunk {
-	u32 first, lanes;
-	s64 low; /* its lowest offset */
-	u32 span; /* in elements */
-	bool uniform;
-};
+/* How far ahead memory is asked for: in turns of a loop or blocks with rows, or else in bytes. */
+#define PREFETCH_TURNS 4
+#define PREFETCH_BYTES 2048
 
 static bool is_windowed(const struct node *node)
 {
@@ -88,15 +72,28 @@ static LLVMValueRef pointer_at(struct ptx_emitter *e, const struct node *node, u
 	return offset_by(e, base, i64(e, offset));
 }
 
+static LLVMValueRef low_word(struct ptx_emitter *e, struct value *value)
+{
+	return resize(e, recast(e, value_vector(e, value), integer_type(e, value_bits(value))),
+		      e->i32, false);
+}
+
 LLVMValueRef access_pointer(struct ptx_emitter *e, const struct node *node, u32 lane)
 {
-	return pointer_at(e, node, lane,
-			  node_value(node, address_operand(node))->shape.offsets[lane]);
+	LLVMValueRef pointer = pointer_at(
+		e, node, lane, node_value(node, address_operand(node))->shape.offsets[lane]);
+	struct spread spread = { .base = pointer,
+				 .scale = node->scale,
+				 .is_signed = node->signed_index };
+
+	if (!node->scale || e->g->lanes > 1)
+		return pointer;
+	return spread_pointer(e, &spread, low_word(e, node_varying_address(node)));
 }
 
 bool access_is_uniform(const struct graph *g, const struct node *node)
 {
-	return !node->scale && operand_uniform(g, node, address_operand(node));
+	return g->lanes == 1 || (!node->scale && operand_uniform(g, node, address_operand(node)));
 }
 
 static bool offsets_within(const struct graph *g, const struct shape *shape, s64 limit)
@@ -105,12 +102,6 @@ static bool offsets_within(const struct graph *g, const struct shape *shape, s64
 		if (!is_within(shape->offsets[i], limit))
 			return false;
 	return true;
-}
-
-static LLVMValueRef low_word(struct ptx_emitter *e, struct value *value)
-{
-	return resize(e, recast(e, value_vector(e, value), integer_type(e, value_bits(value))),
-		      e->i32, false);
 }
 
 struct spread access_spread(struct ptx_emitter *e, const struct node *node)
@@ -172,14 +163,13 @@ static void store_masked(struct ptx_emitter *e, LLVMValueRef pointer, LLVMValueR
 			  VALUES(value, pointer, LLVMConstInt(e->i32, 1, false), mask));
 }
 
-static LLVMValueRef part_pointer(struct ptx_emitter *e, const struct access *a,
-				 LLVMValueRef pointer, u32 part)
+LLVMValueRef part_pointer(struct ptx_emitter *e, const struct access *a, LLVMValueRef pointer,
+			  u32 part)
 {
 	return offset_by(e, pointer, i64(e, part * a->node->step));
 }
 
-/* Shared memory has margins, so lanes near one that is active can be read too. */
-static bool may_overread(const struct graph *g, const struct access *a)
+bool may_overread(const struct graph *g, const struct access *a)
 {
 	return !a->is_store && a->node->decoded.space == SPACE_SHARED &&
 	       !value_varies(a->address) && a->address->shape.bases <= 1 &&
@@ -199,7 +189,7 @@ static bool measure_chunk(const struct graph *g, const struct access *a, const s
 	}
 	chunk->uniform = high == chunk->low;
 	if (chunk->uniform || (u64)high - chunk->low >= (u64)MAX_SPAN * a->size)
-		return chunk->uniform && !a->is_store;
+		return chunk->uniform;
 	chunk->span = (high - chunk->low) / a->size + a->count;
 	if (chunk->span > MAX_SPAN)
 		return false;
@@ -262,9 +252,9 @@ static LLVMValueRef to_span(struct ptx_emitter *e, const struct access *a, const
 	return shuffle(e, concatenate(e, parts, count), NULL, picks, chunk->span);
 }
 
-static void load_span(struct ptx_emitter *e, const struct access *a, const s64 *offsets,
-		      const struct chunk *chunk, LLVMValueRef pointer, LLVMValueRef mask,
-		      LLVMValueRef *out)
+void load_span(struct ptx_emitter *e, const struct access *a, const s64 *offsets,
+	       const struct chunk *chunk, LLVMValueRef pointer, LLVMValueRef mask,
+	       LLVMValueRef *out)
 {
 	LLVMValueRef span;
 	s64 picks[MAX_LANES];
@@ -279,8 +269,8 @@ static void load_span(struct ptx_emitter *e, const struct access *a, const s64 *
 	}
 }
 
-static void store_span(struct ptx_emitter *e, const struct access *a, const s64 *offsets,
-		       const struct chunk *chunk, LLVMValueRef pointer, LLVMValueRef mask)
+void store_span(struct ptx_emitter *e, const struct access *a, const s64 *offsets,
+		const struct chunk *chunk, LLVMValueRef pointer, LLVMValueRef mask)
 {
 	LLVMValueRef parts[MAX_VECTOR];
 
@@ -288,6 +278,42 @@ static void store_span(struct ptx_emitter *e, const struct access *a, const s64 
 		parts[part] = slice(e, a->data[part], chunk->first, chunk->lanes);
 	store_masked(e, pointer, to_span(e, a, offsets, chunk, parts, false),
 		     to_span(e, a, offsets, chunk, &mask, true));
+}
+
+/*
+ * Left to itself the CPU asks for memory too late: other gangs and regions come between one access
+ * and the next, a grid-stride loop jumps far, and a block has many short rows. In a loop the stride
+ * is taken from this access's last address. The rows of a block mostly reuse what their loops read.
+ */
+void prefetch_ahead(struct ptx_emitter *e, const struct access *a, LLVMValueRef pointer, u32 bytes)
+{
+	const struct value *address = node_varying_address(a->node);
+	const struct loop *loop = a->node->block->loop;
+	u32 width = e->g->variant.block[0];
+	LLVMValueRef distance = i64(e, PREFETCH_BYTES);
+
+	if (a->node->decoded.space > SPACE_GLOBAL ||
+	    (loop && e->g->threads != width && !address->sweeps) ||
+	    (loop && !a->node->scale && address->node &&
+	     !loop_contains(loop, address->node->block)))
+		return;
+	if (loop) {
+		LLVMValueRef last = variable(e, e->i64),
+			     now = LLVMBuildPtrToInt(e->b, pointer, e->i64, "");
+
+		LLVMBuildStore(e->entry, i64(e, 0), last);
+		distance = op_with(e, LLVMMul, op(e, LLVMSub, now, get(e, last)), PREFETCH_TURNS);
+		set(e, last, now);
+	} else if (e->g->threads != width) {
+		distance =
+			i64(e, PREFETCH_TURNS * align_up(width * a->size * a->count, CACHE_LINE));
+	}
+	pointer = offset_by(e, pointer, distance);
+	for (u32 done = 0; done < bytes; done += CACHE_LINE)
+		intrinsic(e, "llvm.prefetch", TYPES(e->ptr),
+			  VALUES(offset_by(e, pointer, i64(e, done)),
+				 LLVMConstInt(e->i32, 0, false), LLVMConstInt(e->i32, 3, false),
+				 LLVMConstInt(e->i32, 1, false)));
 }
 
 /* When no lane of @mask is active its address may be bad, so shared memory is read in its place. */
@@ -302,6 +328,23 @@ static LLVMValueRef guarded_pointer(struct ptx_emitter *e, const struct access *
 	base = base_pointer(e, a->node, lane, &offset, PTX_SHARED_MARGIN / 2);
 	return offset_by(e, choose(e, any_lane(e, mask), base, e->window_pointers[SPACE_SHARED]),
 			 i64(e, offset));
+}
+
+/* Any active lane's value will do. */
+static void store_one(struct ptx_emitter *e, const struct access *a, const struct chunk *chunk,
+		      LLVMValueRef mask)
+{
+	LLVMBasicBlockRef done = new_block(e);
+	LLVMValueRef pointer, lane;
+
+	leave_if(e, LLVMBuildNot(e->b, any_lane(e, mask), ""), done, false);
+	pointer = access_pointer(e, a->node, chunk->first);
+	lane = lowest_bit(e, mask_bits(e, mask));
+	for (u32 part = 0; part < a->count; part++)
+		store(e, part_pointer(e, a, pointer, part),
+		      LLVMBuildExtractElement(
+			      e->b, slice(e, a->data[part], chunk->first, chunk->lanes), lane, ""));
+	go_on_in(e, done);
 }
 
 static bool same_chunk(const struct graph *g, const struct shape *shape, u32 a, u32 b, u32 lanes)
@@ -324,6 +367,13 @@ static void access_chunks(struct ptx_emitter *e, struct access *a, u32 lanes)
 		if (loaded[i][0])
 			continue;
 		measure_chunk(e->g, a, shape->offsets, &chunk);
+		if (!chunk.uniform)
+			prefetch_ahead(e, a, pointer_at(e, a->node, chunk.first, chunk.low),
+				       chunk.span * a->size);
+		if (a->is_store && chunk.uniform) {
+			store_one(e, a, &chunk, mask);
+			continue;
+		}
 		if (a->is_store) {
 			store_span(e, a, shape->offsets, &chunk,
 				   pointer_at(e, a->node, chunk.first, chunk.low), mask);
@@ -353,116 +403,6 @@ static void access_chunks(struct ptx_emitter *e, struct access *a, u32 lanes)
 	}
 }
 
-/* For what the CPU has no instruction for. */
-static void access_each_lane(struct ptx_emitter *e, struct access *a, const struct spread *spread)
-{
-	LLVMTypeRef vector = type_like(e->mask, a->type), index_type = element_type(spread->index);
-	LLVMValueRef indices = spill(e, spread->index), rows[MAX_VECTOR], pointer;
-	struct lane_loop loop;
-
-	for (u32 part = 0; part < a->count; part++)
-		rows[part] = spill(e, a->is_store ? a->data[part] : LLVMConstNull(vector));
-	loop = lanes_begin(e, e->mask);
-	pointer = spread_pointer(
-		e, spread, load(e, index_type, element_at(e, index_type, indices, loop.lane)));
-	for (u32 part = 0; part < a->count; part++) {
-		LLVMValueRef own = element_at(e, a->type, rows[part], loop.lane),
-			     other = part_pointer(e, a, pointer, part);
-
-		store(e, a->is_store ? other : own, load(e, a->type, a->is_store ? own : other));
-	}
-	lanes_end(e, &loop);
-	for (u32 part = 0; part < a->count && !a->is_store; part++)
-		a->data[part] = load(e, vector, rows[part]);
-}
-
-static void access_scattered(struct ptx_emitter *e, struct access *a, struct spread spread)
-{
-	LLVMTypeRef vector = type_like(e->mask, a->type);
-	LLVMValueRef base = spread.base, align = LLVMConstInt(e->i32, 1, false);
-
-	if ((a->size != 4 && a->size != 8) || (a->is_store && !e->g->avx512)) {
-		access_each_lane(e, a, &spread);
-		return;
-	}
-	for (u32 part = 0; part < a->count; part++) {
-		LLVMValueRef pointers;
-
-		spread.base = part_pointer(e, a, base, part);
-		pointers = spread_pointer(e, &spread, spread.index);
-		if (a->is_store)
-			intrinsic(e, "llvm.masked.scatter", TYPES(vector, LLVMTypeOf(pointers)),
-				  VALUES(a->data[part], pointers, align, e->mask));
-		else
-			a->data[part] = intrinsic(
-				e, "llvm.masked.gather", TYPES(vector, LLVMTypeOf(pointers)),
-				VALUES(pointers, align, e->mask, LLVMConstNull(vector)));
-	}
-}
-
-/* Whether each active lane's index is lane 0's plus @step for each lane before it. */
-static LLVMValueRef in_step(struct ptx_emitter *e, const struct spread *spread, u32 step)
-{
-	LLVMValueRef first = extract(e, spread->index, 0), expected, differ;
-	u32 lanes = e->g->lanes;
-
-	expected = op(e, LLVMAdd, splat(e, first, lanes), ramp(LLVMTypeOf(first), step, lanes));
-	differ = any_lane(e,
-			  op(e, LLVMAnd, e->mask, compare(e, LLVMIntNE, spread->index, expected)));
-	if (step && LLVMTypeOf(first) == e->i32)
-		differ = op(
-			e, LLVMOr, differ,
-			compare_with(e, spread->is_signed ? LLVMIntSGT : LLVMIntUGT, first,
-				     (spread->is_signed ? INT32_MAX : UINT32_MAX) - lanes * step));
-	return LLVMBuildNot(e->b, differ, "");
-}
-
-static void join(struct ptx_emitter *e, struct access *a, LLVMValueRef *results,
-		 LLVMBasicBlockRef done)
-{
-	for (u32 part = 0; part < a->count && !a->is_store; part++)
-		set(e, results[part], a->data[part]);
-	LLVMBuildBr(e->b, done);
-}
-
-static void access_tested(struct ptx_emitter *e, struct access *a, const struct spread *spread)
-{
-	u32 lanes = e->g->lanes, bytes = a->size * a->count;
-	struct chunk chunk = { .lanes = lanes, .span = lanes * a->count };
-	LLVMBasicBlockRef consecutive = new_block(e), done = new_block(e);
-	LLVMValueRef pointer = spread_pointer(e, spread, extract(e, spread->index, 0));
-	LLVMValueRef results[MAX_VECTOR] = {};
-	s64 offsets[MAX_LANES];
-
-	for (u32 part = 0; part < a->count; part++)
-		results[part] = variable(e, type_like(e->mask, a->type));
-	leave_if(e, in_step(e, spread, bytes / spread->scale), consecutive, false);
-	if (!a->is_store) {
-		LLVMBasicBlockRef differ = new_block(e);
-
-		leave_if(e, LLVMBuildNot(e->b, in_step(e, spread, 0), ""), differ, false);
-		for (u32 part = 0; part < a->count; part++)
-			a->data[part] = splat(
-				e, load(e, a->type, part_pointer(e, a, pointer, part)), lanes);
-		join(e, a, results, done);
-		move_to(e, differ);
-	}
-	access_scattered(e, a, *spread);
-	join(e, a, results, done);
-
-	move_to(e, consecutive);
-	for (u32 i = 0; i < lanes; i++)
-		offsets[i] = i * bytes;
-	if (a->is_store)
-		store_span(e, a, offsets, &chunk, pointer, e->mask);
-	else
-		load_span(e, a, offsets, &chunk, pointer, e->mask, a->data);
-	join(e, a, results, done);
-	move_to(e, done);
-	for (u32 part = 0; part < a->count && !a->is_store; part++)
-		a->data[part] = get(e, results[part]);
-}
-
 static void access_lanes(struct ptx_emitter *e, struct access *a)
 {
 	const struct node *node = a->node;
@@ -470,18 +410,11 @@ static void access_lanes(struct ptx_emitter *e, struct access *a)
 	bool dense = (a->count == 1 || node->step == a->size) && a->size <= 8 &&
 		     (e->g->avx512 || a->size >= 4 || is_all_ones(e->mask));
 	u32 chunk = dense && !node->scale && !value_varies(a->address) ? choose_chunk(e->g, a) : 0;
-	struct spread spread;
 
-	if (chunk) {
+	if (chunk)
 		access_chunks(e, a, chunk);
-		return;
-	}
-	spread = access_spread(e, node);
-	if (dense && !spread.scattered && a->size * a->count % (node->scale ?: 1) == 0 &&
-	    (node->block->loop || e->g->node_count < SMALL_KERNEL))
-		access_tested(e, a, &spread);
 	else
-		access_scattered(e, a, spread);
+		access_apart(e, a, dense);
 }
 
 /* A load whose result has a base for each segment, such as a uniform one. */
@@ -519,7 +452,20 @@ static void emit_load(struct ptx_emitter *e, struct access *a)
 	lower_begin(&e->l, &node->insn, e->g->lanes);
 	if (e->g->lanes == 1)
 		return;
-	access_lanes(e, a);
+	if (node->group.count) {
+		struct access all = *a;
+
+		all.node = node->group.at[0];
+		all.count = node->group.count;
+		all.grouped = true;
+		access_lanes(e, &all);
+		vec_for_each(member, &node->group)
+			member->loaded = all.data[member_index];
+	}
+	if (node->leader)
+		a->data[0] = node->loaded;
+	else
+		access_lanes(e, a);
 	for (u32 part = 0; part < a->count; part++)
 		ptx_set_part(&e->l, part, node->insn.types[0], a->data[part]);
 	node_end(e, node, 0);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Values in the form that their shapes give them, and the nodes that only compute them. */
+
 #include "firmware/cpu/ptx/emit.h"
 
 LLVMTypeRef part_type(struct ptx_emitter *e, const struct value *value)
@@ -161,6 +162,54 @@ static void lower_bases(struct ptx_emitter *e, struct node *node, u32 lane)
 	e->l.insn = &node->insn;
 }
 
+/* Comparing consecutive numbers with a uniform one gives a run of lanes, which scalars can work
+ * out. */
+static bool compare_run(struct ptx_emitter *e, const struct node *node)
+{
+	enum {
+		EQ,
+		NE,
+		LT,
+		GE,
+		LE,
+		GT
+	};
+	struct ptx_lower *l = &e->l;
+	bool swapped, is_signed;
+	LLVMValueRef first, limit, distance, bits;
+	int relation;
+
+	if (node->algebra != ALG_COMPARE || !e->g->avx512)
+		return false;
+	swapped = operand_uniform(e->g, node, 1);
+	is_signed = ptx_types[node->insn.types[0]].kind == 's';
+	if (!operand_uniform(e->g, node, 2 - swapped) || !operand_is_run(e->g, node, 1 + swapped))
+		return false;
+	node_begin(e, node, 0);
+	relation = ptx_pick(l, "eq ne lt ge le gt");
+	if (relation < 0 || node->insn.modifier_count > 1)
+		return false;
+	if (swapped && relation >= LT)
+		relation = LT + GT - relation;
+	first = ptx_get(l, 1 + swapped, node->insn.types[0]);
+	limit = ptx_get(l, 2 - swapped, node->insn.types[0]);
+	distance = resize(e, op(e, LLVMSub, limit, first), e->i64, false);
+	bits = op(e, LLVMShl,
+		  i64(e, relation < LT ? 1 :
+			 relation < LE ? ~UINT64_C(0) :
+					 ~UINT64_C(1)),
+		  op_with(e, LLVMAnd, distance, 63));
+	bits = choose(e, compare_with(e, LLVMIntULT, distance, e->g->lanes), bits, i64(e, 0));
+	if (relation >= LT)
+		bits = choose(e, compare(e, is_signed ? LLVMIntSLT : LLVMIntULT, limit, first),
+			      i64(e, UINT64_MAX), bits);
+	if (relation == NE || relation == LT || relation == LE)
+		bits = LLVMBuildNot(e->b, bits, "");
+	l->values[0] = bits_mask(e, bits, e->g->lanes);
+	node_end(e, node, 0);
+	return true;
+}
+
 static const struct value *first_result(const struct node *node)
 {
 	for_each_result(result, node)
@@ -173,6 +222,8 @@ static void emit_computation(struct ptx_emitter *e, struct node *node)
 	const struct value *result = first_result(node);
 
 	if (!result || value_varies(result)) {
+		if (compare_run(e, node))
+			return;
 		node_begin(e, node, ALL_LANES);
 		node->insn.op->lower(&e->l);
 		node_end(e, node, 0);

@@ -161,9 +161,20 @@ static u32 lane_align(const struct graph *g, const struct shape *shape)
 	return min_u64(shape->align, low_zeros(bits));
 }
 
-static bool never_wraps(const struct rule *r)
+static bool never_wraps(const struct graph *g, const struct shape *shape, u32 bits)
 {
-	return is_packed(r->g, &r->a) || lane_bound(r->g, &r->a) <= mask_of(r->bits - 1);
+	return is_packed(g, shape) || lane_bound(g, shape) <= mask_of(bits - 1);
+}
+
+bool operand_is_run(const struct graph *g, const struct node *node, u32 operand)
+{
+	struct shape shape = atom_shape(g, node, operand, node->insn.types[0]);
+	u32 bits = ptx_types[node->insn.types[0]].bits;
+
+	for (u32 i = 0; i < g->lanes; i++)
+		if (shape.offsets[i] < 0 || (u64)shape.offsets[i] - shape.offsets[0] != i)
+			return false;
+	return shape.kind == SHAPE_AFFINE && shape.bases <= 1 && never_wraps(g, &shape, bits);
 }
 
 static bool by_bases(struct rule *r, s64 bias_a, s64 bias_b)
@@ -217,7 +228,7 @@ static void scale(struct rule *r, u64 factor)
 
 static bool rule_shift_right(struct rule *r, u32 shift)
 {
-	if (!is_packed(r->g, &r->a) && !(never_wraps(r) && shift <= r->a.align))
+	if (!is_packed(r->g, &r->a) && !(never_wraps(r->g, &r->a, r->bits) && shift <= r->a.align))
 		return r->bits == 64 && shift == 32 && assume_no_wrap(r, shift);
 	r->out = r->a;
 	r->out.align = r->a.align > shift ? r->a.align - shift : 0;
@@ -262,7 +273,7 @@ static bool rule_convert(struct rule *r)
 {
 	bool widens = value_bits(r->node->values[0]) > r->bits;
 
-	if (widens && !never_wraps(r))
+	if (widens && !never_wraps(r->g, &r->a, r->bits))
 		return r->bits == 32 && !shape_pieces(r->g, &r->a) && assume_no_wrap(r, 0);
 	r->out = r->a;
 	if (widens && r->is_signed && r->a.bound > mask_of(r->bits - 1))

@@ -111,10 +111,7 @@ static bool loop_polls(struct graph *g, const struct loop *loop)
 			const struct block *block = blocks[i];
 
 			for (u32 j = 0; j < block->phis.count + block->nodes.count; j++) {
-				const struct node *node =
-					j < block->phis.count ?
-						block->phis.at[j] :
-						block->nodes.at[j - block->phis.count];
+				const struct node *node = block_node(block, j);
 				enum kind kind = node->decoded.kind;
 				bool polled =
 					(kind == KIND_ATOMIC && !reads_counter(node)) ||
@@ -125,17 +122,16 @@ static bool loop_polls(struct graph *g, const struct loop *loop)
 					 block != block->loop->header);
 
 				for_each_input(input, node)
-					polled |= input->polled == g->mark;
+					polled |= input->mark == g->mark;
 				for_each_result(result, node) {
-					changed |= polled && result->polled != g->mark;
-					result->polled = polled ? g->mark : result->polled;
+					changed |= polled && result->mark != g->mark;
+					result->mark = polled ? g->mark : result->mark;
 				}
 				if (kind != KIND_BRANCH || !polled)
 					continue;
 				changed |= raise_flag(&steered, true);
-				for (u32 k = 0; k < 2; k++)
-					if (!block->next[k] || !loop_contains(loop, block->next[k]))
-						return true;
+				if (block_leaves(block, loop))
+					return true;
 			}
 		}
 	}

@@ -38,6 +38,8 @@ void ptx_rt_fault(struct ptx_context *context, u64 fault, u64 thread);
 void ptx_rt_service(struct ptx_context *context, u64 service, u64 first_thread, u64 mask, u64 *rows,
 		    u64 lanes);
 u64 ptx_rt_nanoseconds(void);
+/* Add each lane's value to its word atomically, by the time that ptx_run() returns. */
+void ptx_rt_add_later(struct ptx_context *context, u64 mask, u32 *const *words, const u32 *values);
 
 /* Fibers. In each call, @mask has all of the calling fiber's lanes that have not exited. */
 void ptx_rt_blocks(struct ptx_context *context, u64 count, ptx_warp_fn *warp);

@@ -21,6 +21,7 @@ const void *ptx_runtime_symbol(const char *name)
 		SYMBOL(ptx_rt_fault),
 		SYMBOL(ptx_rt_service),
 		SYMBOL(ptx_rt_nanoseconds),
+		SYMBOL(ptx_rt_add_later),
 		SYMBOL(ptx_rt_blocks),
 		SYMBOL(ptx_rt_split),
 		SYMBOL(ptx_rt_yield),

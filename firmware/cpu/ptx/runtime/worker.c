@@ -95,6 +95,38 @@ void ptx_worker_free(struct ptx_worker *worker)
 	munmap(worker, WORKER_SIZE);
 }
 
+void ptx_rt_add_later(struct ptx_context *context, u64 mask, u32 *const *words, const u32 *values)
+{
+	struct sums *sums = &worker_of(context)->sums;
+
+	for (; mask; mask &= mask - 1) {
+		u32 lane = __builtin_ctzll(mask), at = (uintptr_t)words[lane] / sizeof(u32) % SUMS;
+
+		if (__builtin_expect(sums->words[at] != words[lane], 0)) {
+			if (sums->words[at])
+				__atomic_fetch_add(sums->words[at], sums->values[at],
+						   __ATOMIC_RELAXED);
+			else
+				sums->used[sums->used_count++] = at;
+			sums->words[at] = words[lane];
+			sums->values[at] = 0;
+		}
+		sums->values[at] += values[lane];
+	}
+}
+
+/* Those that a fault left behind are dropped. */
+static void settle_sums(struct sums *sums, bool drop)
+{
+	for (; sums->used_count; sums->used_count--) {
+		u32 at = sums->used[sums->used_count - 1];
+
+		if (!drop)
+			__atomic_fetch_add(sums->words[at], sums->values[at], __ATOMIC_RELAXED);
+		sums->words[at] = NULL;
+	}
+}
+
 static void run_entry(struct ptx_worker *worker)
 {
 	void *unused;
@@ -119,7 +151,9 @@ void ptx_run(struct ptx_worker *worker, const struct ptx_launch *launch, u64 fir
 	worker->context.launch = *launch;
 	worker->count = count;
 	split_index(first, launch->grid, worker->context.block_id);
+	settle_sums(&worker->sums, true);
 	ptx_stack_switch(&worker->caller_sp, ptx_stack_start(worker->stack_top, run_entry), worker);
+	settle_sums(&worker->sums, false);
 }
 
 static struct ptx_thread thread_at(const struct ptx_context *context, u64 index)

@@ -5,6 +5,7 @@
 #include "firmware/cpu/ptx/runtime/abi.h"
 
 #define FIBER_STACK (512 * KiB)
+#define SUMS 4096
 #define MAX_FIBERS (PTX_MAX_WARPS * 32)
 #define ROWS_SIZE sizeof(u64[PTX_MAX_MEET_ROWS][32])
 
@@ -31,8 +32,17 @@ struct barrier {
 	struct fiber *waiters;
 };
 
+/* Additions that have not been made yet, in a table indexed by address. */
+struct sums {
+	u32 *words[SUMS];
+	u32 values[SUMS];
+	u16 used[SUMS];
+	u32 used_count;
+};
+
 struct ptx_worker {
 	struct ptx_context context;
+	struct sums sums;
 	struct ptx_host *host;
 	u8 *stack_top;
 	u8 *rows; /* for each fiber, what it brought to a meeting and has been given */
