@@ -10,7 +10,7 @@
 #ifndef LIBGPU_CUDA_API_H
 #define LIBGPU_CUDA_API_H
 
-#include <gpu/gpu.h>
+#include <gpu/graph.h>
 
 #include "libgpu/cuda/unsupported.h"
 #include "libgpu/util/util.h"

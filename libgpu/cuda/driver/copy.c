@@ -65,7 +65,7 @@ CUresult heddle_copy(CUstream handle, void *to, const void *from, size_t size, u
 	TRY(follow_owner(handle, to_owner) ?: follow_owner(handle, from_owner));
 
 	if (flags & COPY_ASYNC) {
-		wait = target <= PINNED && source <= PINNED;
+		wait = target <= PINNED && source <= PINNED && !stream_is_captured(stream);
 	} else if (target == DEVICE && source == PAGEABLE && size <= MAX_UPLOAD_IN_FLIGHT) {
 		TRY(result_of(gpu_stream_wait(stream)));
 		wait = false;

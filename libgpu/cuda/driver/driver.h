@@ -74,12 +74,22 @@ CUresult context_unload_module(gpu_module *module);
 CUmemoryPool pool_of(const gpu_memory_info *info);
 void pool_note_free(const gpu_memory_info *info);
 
+/* Find the packed parameters in a launch's @extra, which may be NULL. @params is NULL for none. */
+gpu_status launch_read_extra(void **args, void **extra, const void **params, size_t *size);
+
 CUresult thread_stream(CUcontext context, gpu_stream **stream);
 void thread_forget_contexts(void);
 
 static inline CUresult result_of(gpu_status status)
 {
 	return status ? heddle_error(status) : CUDA_SUCCESS;
+}
+
+static inline bool stream_is_captured(gpu_stream *stream)
+{
+	gpu_capture_info info;
+
+	return !gpu_capture_describe(stream, &info) && info.state;
 }
 
 static inline CUresult context_get(CUcontext *context)

@@ -25,15 +25,23 @@ CUresult cuEventDestroy_v2(CUevent event)
 }
 OLDER_NAME(cuEventDestroy, cuEventDestroy_v2);
 
-/* The one flag that these two calls have is valid only in a capture. */
+/* The one flag of these two calls makes a node of their own, so it is valid only in a capture. */
+static CUresult add_node(gpu_stream *stream, gpu_work_type type, CUevent event)
+{
+	if (!stream_is_captured(stream))
+		return CUDA_ERROR_ILLEGAL_STATE;
+	return result_of(gpu_stream_add(stream, &(gpu_work){ type, .event = (gpu_event *)event }));
+}
+
 static CUresult record(CUevent event, CUstream handle, unsigned int flags)
 {
 	gpu_stream *stream;
 
 	TRY(stream_get(handle, &stream));
 	if (flags)
-		return flags == CU_EVENT_RECORD_EXTERNAL ? CUDA_ERROR_ILLEGAL_STATE :
-							   CUDA_ERROR_INVALID_VALUE;
+		return flags == CU_EVENT_RECORD_EXTERNAL ?
+			       add_node(stream, GPU_WORK_RECORD, event) :
+			       CUDA_ERROR_INVALID_VALUE;
 	return result_of(gpu_event_record((gpu_event *)event, stream));
 }
 
@@ -43,7 +51,7 @@ static CUresult wait_in_stream(CUevent event, CUstream handle, unsigned int flag
 
 	TRY(stream_get(handle, &stream));
 	if (flags)
-		return flags == CU_EVENT_WAIT_EXTERNAL ? CUDA_ERROR_ILLEGAL_STATE :
+		return flags == CU_EVENT_WAIT_EXTERNAL ? add_node(stream, GPU_WORK_AFTER, event) :
 							 CUDA_ERROR_INVALID_VALUE;
 	return result_of(gpu_stream_after(stream, (gpu_event *)event));
 }
@@ -57,12 +65,12 @@ DRIVER_TWINS(cuStreamWaitEvent, _ptsz, (CUstream stream, CUevent event, unsigned
 
 CUresult cuEventQuery(CUevent event)
 {
-	return result_of(gpu_event_query((gpu_event *)event));
+	return result_of(gpu_capture_guard(NULL) ?: gpu_event_query((gpu_event *)event));
 }
 
 CUresult cuEventSynchronize(CUevent event)
 {
-	return result_of(gpu_event_wait((gpu_event *)event));
+	return result_of(gpu_capture_guard(NULL) ?: gpu_event_wait((gpu_event *)event));
 }
 
 CUresult cuEventElapsedTime_v2(float *milliseconds, CUevent start, CUevent end)

@@ -2,25 +2,31 @@
 /* Kernel launches. */
 #include "libgpu/cuda/driver/driver.h"
 
-static gpu_status launch_extra(gpu_stream *stream, gpu_kernel *kernel, const gpu_shape *shape,
-			       void **args, void **extra)
+gpu_status launch_read_extra(void **args, void **extra, const void **params, size_t *size)
 {
-	const size_t *size = NULL;
-	const void *params = NULL;
+	const size_t *given = NULL;
 
-	for (; extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+	for (*params = NULL; extra && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
 		if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
-			params = extra[1];
+			*params = extra[1];
 		else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE)
-			size = extra[1];
+			given = extra[1];
 		else
 			return GPU_ERROR_INVALID_VALUE;
 	}
-	if (!params)
-		return gpu_launch(stream, kernel, shape, args);
-	if (args || !size)
-		return GPU_ERROR_INVALID_VALUE;
-	return gpu_launch_packed(stream, kernel, shape, params, *size);
+	*size = given ? *given : 0;
+	return *params && (args || !given) ? GPU_ERROR_INVALID_VALUE : GPU_OK;
+}
+
+static gpu_status launch_extra(gpu_stream *stream, gpu_kernel *kernel, const gpu_shape *shape,
+			       void **args, void **extra)
+{
+	const void *params;
+	size_t size;
+
+	return launch_read_extra(args, extra, &params, &size) ?:
+		       params ? gpu_launch_packed(stream, kernel, shape, params, size) :
+				gpu_launch(stream, kernel, shape, args);
 }
 
 static cudaError_t launch_error(gpu_status status, gpu_stream *stream)
@@ -48,7 +54,7 @@ cudaError_t heddle_launch(CUstream handle, gpu_kernel *kernel, const gpu_shape *
 		return cudaErrorInvalidConfiguration;
 	status = extra ? launch_extra(stream, kernel, shape, args, extra) :
 			 gpu_launch(stream, kernel, shape, args);
-	if (launch_blocking && !status)
+	if (launch_blocking && !status && !stream_is_captured(stream))
 		status = gpu_stream_wait(stream);
 	return status ? launch_error(status, stream) : cudaSuccess;
 }

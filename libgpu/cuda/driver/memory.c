@@ -9,7 +9,7 @@ static CUresult allocate(gpu_memory_kind kind, size_t size, void **pointer)
 	TRY(context_get(&context));
 	if (!pointer || !size)
 		return CUDA_ERROR_INVALID_VALUE;
-	return result_of(gpu_alloc(context->gpu, kind, size, pointer));
+	return result_of(gpu_capture_guard(NULL) ?: gpu_alloc(context->gpu, kind, size, pointer));
 }
 
 /* Programs rely on a free to wait for earlier work, and to report its fault. */
@@ -23,6 +23,7 @@ static CUresult release(gpu_memory_kind kind, void *pointer)
 	if (gpu_memory_describe(pointer, &info) || info.base != pointer ||
 	    (info.kind == GPU_MEMORY_MANAGED ? GPU_MEMORY_DEVICE : info.kind) != kind)
 		return check_initialized() ?: CUDA_ERROR_INVALID_VALUE;
+	TRY(result_of(gpu_capture_guard(NULL)));
 	TRY(result_of(gpu_context_wait(info.context) ?: gpu_free(pointer)));
 	pool_note_free(&info);
 	return CUDA_SUCCESS;

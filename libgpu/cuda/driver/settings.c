@@ -16,7 +16,8 @@ CUresult named_or_current(CUcontext *context)
 
 CUresult cuCtxSynchronize_v2(CUcontext context)
 {
-	return named_or_current(&context) ?: result_of(gpu_context_wait(context->gpu));
+	return named_or_current(&context) ?:
+		       result_of(gpu_capture_guard(context->gpu) ?: gpu_context_wait(context->gpu));
 }
 
 CUresult cuCtxSynchronize(void)

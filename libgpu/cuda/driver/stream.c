@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Streams and host functions. All streams have one priority, and none is ever capturing. */
+/* Streams and host functions. All streams have one priority. */
 #include <stdlib.h>
 
 #include "libgpu/cuda/driver/driver.h"
@@ -31,7 +31,7 @@ static CUresult on_stream(CUstream handle, gpu_status (*call)(gpu_stream *stream
 {
 	gpu_stream *stream;
 
-	return stream_get(handle, &stream) ?: result_of(call(stream));
+	return stream_get(handle, &stream) ?: result_of(gpu_capture_guard(NULL) ?: call(stream));
 }
 
 DRIVER_TWINS(cuStreamSynchronize, _ptsz, (CUstream stream),
@@ -78,7 +78,6 @@ PROPERTY(cuStreamGetDevice, CUdevice, it.context->device)
 PROPERTY(cuStreamGetFlags, unsigned int, it.flags)
 PROPERTY(cuStreamGetId, unsigned long long, it.id)
 PROPERTY(cuStreamGetPriority, int, 0)
-PROPERTY(cuStreamIsCapturing, CUstreamCaptureStatus, CU_STREAM_CAPTURE_STATUS_NONE)
 
 static CUresult get_contexts(CUstream handle, CUcontext *context, CUgreenCtx *green)
 {
@@ -90,48 +89,50 @@ static CUresult get_contexts(CUstream handle, CUcontext *context, CUgreenCtx *gr
 DRIVER_TWINS(cuStreamGetCtx_v2, _ptsz, (CUstream stream, CUcontext *context, CUgreenCtx *green),
 	     get_contexts(or_default(stream), context, green))
 
-/* One of the two is set. A callback learns of a fault; a function is skipped after one. */
-struct host_call {
-	CUstreamCallback callback;
-	CUhostFn function;
+/* A callback learns of a fault, and cannot be captured. */
+struct callback {
+	CUstreamCallback function;
 	CUstream stream;
 	void *data;
 };
 
-static void run_host_call(gpu_status status, void *data)
+static void run_callback(gpu_status status, void *data)
 {
-	struct host_call *call = data;
+	struct callback *callback = data;
 
-	if (call->callback)
-		call->callback(call->stream, error_code(status), call->data);
-	else if (!status)
-		call->function(call->data);
-	free(call);
+	callback->function(callback->stream, error_code(status), callback->data);
+	free(callback);
 }
 
-static CUresult add_host_call(CUstream handle, struct host_call call, unsigned int flags)
+static CUresult add_callback(CUstream handle, struct callback callback, unsigned int flags)
 {
-	struct host_call *copy;
+	struct callback *copy;
 	gpu_stream *stream;
 	gpu_status status;
 
 	TRY(stream_get(handle, &stream));
-	if (flags || (!call.callback && !call.function))
+	if (flags || !callback.function)
 		return CUDA_ERROR_INVALID_VALUE;
 	copy = malloc(sizeof(*copy));
 	if (!copy)
 		return CUDA_ERROR_OUT_OF_MEMORY;
-	*copy = call;
-	status = gpu_stream_call(stream, run_host_call, copy);
+	*copy = callback;
+	status = gpu_stream_call(stream, run_callback, copy);
 	if (status)
 		free(copy);
 	return result_of(status);
 }
 
+static CUresult add_function(CUstream handle, CUhostFn function, void *data)
+{
+	const gpu_work work = { GPU_WORK_CALL, .call = { function, data } };
+	gpu_stream *stream;
+
+	return stream_get(handle, &stream) ?: result_of(gpu_stream_add(stream, &work));
+}
+
 DRIVER_TWINS(cuStreamAddCallback, _ptsz,
-	     (CUstream stream, CUstreamCallback callback, void *data, unsigned int flags),
-	     add_host_call(or_default(stream), (struct host_call){ callback, NULL, stream, data },
-			   flags))
+	     (CUstream stream, CUstreamCallback function, void *data, unsigned int flags),
+	     add_callback(or_default(stream), (struct callback){ function, stream, data }, flags))
 DRIVER_TWINS(cuLaunchHostFunc, _ptsz, (CUstream stream, CUhostFn function, void *data),
-	     add_host_call(or_default(stream), (struct host_call){ NULL, function, stream, data },
-			   0))
+	     add_function(or_default(stream), function, data))

@@ -43,14 +43,12 @@ FORWARD(cudaMemcpyPeerAsync,
 	 cudaStream_t stream),
 	copy_peer(stream ?: CU_STREAM_LEGACY, to, to_device, from, from_device, size, COPY_ASYNC))
 
-/* Copy between @symbol and @other. @flags says on which side the symbol is. */
-static CUresult copy_symbol(CUstream stream, const void *symbol, size_t offset, const void *other,
-			    size_t size, enum cudaMemcpyKind kind, unsigned int flags)
+CUresult symbol_locate(const void **symbol, size_t offset, size_t size, enum cudaMemcpyKind kind,
+		       bool to_symbol)
 {
-	bool to_symbol = flags & COPY_TO_DEVICE;
 	CUdeviceptr address;
 	size_t symbol_size;
-	CUresult result = registry_variable(symbol, &address, &symbol_size);
+	CUresult result = registry_variable(*symbol, &address, &symbol_size);
 
 	if (result)
 		return result;
@@ -59,9 +57,19 @@ static CUresult copy_symbol(CUstream stream, const void *symbol, size_t offset, 
 	if (kind == cudaMemcpyHostToHost ||
 	    kind == (to_symbol ? cudaMemcpyDeviceToHost : cudaMemcpyHostToDevice))
 		return (CUresult)cudaErrorInvalidMemcpyDirection;
-	if (to_symbol)
-		return copy(stream, (void *)(address + offset), other, size, kind, flags);
-	return copy(stream, (void *)other, (void *)(address + offset), size, kind, flags);
+	*symbol = (void *)(address + offset);
+	return CUDA_SUCCESS;
+}
+
+/* Copy between @symbol and @other. @flags says on which side the symbol is. */
+static CUresult copy_symbol(CUstream stream, const void *symbol, size_t offset, const void *other,
+			    size_t size, enum cudaMemcpyKind kind, unsigned int flags)
+{
+	bool to_symbol = flags & COPY_TO_DEVICE;
+
+	return symbol_locate(&symbol, offset, size, kind, to_symbol) ?:
+		       to_symbol ? copy(stream, (void *)symbol, other, size, kind, flags) :
+				   copy(stream, (void *)other, symbol, size, kind, flags);
 }
 
 FORWARD_TWINS(cudaMemcpyToSymbol, _ptds,

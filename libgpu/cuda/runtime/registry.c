@@ -238,6 +238,18 @@ CUresult registry_kernel(const void *function, CUfunction *kernel)
 	return *kernel ? CUDA_SUCCESS : resolve_kernel(symbol, kernel);
 }
 
+const void *registry_stub(const void *kernel)
+{
+	const void *stub = kernel;
+
+	pthread_mutex_lock(&lock);
+	for (size_t i = 0; symbols && i < symbols->size && stub == kernel; i++)
+		if (symbols->slots[i].symbol && symbols->slots[i].symbol->kernel == kernel)
+			stub = symbols->slots[i].key;
+	pthread_mutex_unlock(&lock);
+	return stub;
+}
+
 CUresult registry_variable(const void *shadow, CUdeviceptr *address, size_t *size)
 {
 	struct symbol *symbol = find(shadow);

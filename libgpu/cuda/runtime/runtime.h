@@ -36,10 +36,18 @@ bool supply_context(cudaError_t *error);
 #define FORWARD_TWINS(name, suffix, params, call) \
 	DEFINE_TWINS(cudaError_t, name, suffix, params, CALL(call))
 
+#define SAME_LAYOUT(ours, drivers) \
+	_Static_assert(sizeof(ours) == sizeof(drivers), #ours " is passed on as " #drivers)
+
 /* The kernel whose host stub is @function. Anything else is taken to be a handle already. */
 CUresult registry_kernel(const void *function, CUfunction *kernel);
+/* The other way round: the stub, or @kernel itself if it has none. */
+const void *registry_stub(const void *kernel);
 /* Where the variable whose host copy is @shadow lies in the current context. */
 CUresult registry_variable(const void *shadow, CUdeviceptr *address, size_t *size);
+/* Check a copy to or from the variable at *@symbol, and replace that with the address to use. */
+CUresult symbol_locate(const void **symbol, size_t offset, size_t size, enum cudaMemcpyKind kind,
+		       bool to_symbol);
 
 /* The calls that nvcc's output makes. The toolkit declares them for C++ only. */
 #pragma GCC visibility push(default)

@@ -1,0 +1,323 @@
+// SPDX-License-Identifier: MIT
+/* Nodes: each type's parameters as a gpu_work and back, and the calls that take them. */
+#include "libgpu/cuda/driver/graph.h"
+
+static CUresult kernel_work(const CUDA_KERNEL_NODE_PARAMS_v1 *params, gpu_work *work)
+{
+	CUcontext context;
+
+	TRY(context_get(&context));
+	/* libgpu would take these zeros for ones. */
+	if (!params || !params->gridDimY || !params->gridDimZ || !params->blockDimY ||
+	    !params->blockDimZ)
+		return CUDA_ERROR_INVALID_VALUE;
+	*work = (gpu_work){ GPU_WORK_LAUNCH,
+			    .launch = {
+				    context->gpu,
+				    (gpu_kernel *)params->func,
+				    { { params->gridDimX, params->gridDimY, params->gridDimZ },
+				      { params->blockDimX, params->blockDimY, params->blockDimZ },
+				      params->sharedMemBytes },
+				    .args = params->kernelParams } };
+	return result_of(launch_read_extra(params->kernelParams, params->extra,
+					   &work->launch.params, &work->launch.params_size));
+}
+
+/* Each version of the parameters starts with the one before. */
+static CUresult kernel_work_v2(const CUDA_KERNEL_NODE_PARAMS_v2 *params, gpu_work *work)
+{
+	TRY(kernel_work((const CUDA_KERNEL_NODE_PARAMS_v1 *)params, work));
+	if (params->func)
+		return CUDA_SUCCESS;
+	work->launch.kernel = (gpu_kernel *)params->kern;
+	if (params->ctx) {
+		TRY(context_check(params->ctx));
+		work->launch.context = params->ctx->gpu;
+	}
+	return CUDA_SUCCESS;
+}
+
+static CUDA_KERNEL_NODE_PARAMS_v2 kernel_params_v2(const gpu_work *work)
+{
+	const gpu_shape *shape = &work->launch.shape;
+
+	return (CUDA_KERNEL_NODE_PARAMS_v2){
+		(CUfunction)work->launch.kernel,
+		shape->grid[0],
+		shape->grid[1],
+		shape->grid[2],
+		shape->block[0],
+		shape->block[1],
+		shape->block[2],
+		shape->dynamic_shared,
+		(void **)work->launch.args,
+		.kern = (CUkernel)work->launch.kernel,
+		.ctx = context_of(work->launch.context),
+	};
+}
+
+static CUDA_KERNEL_NODE_PARAMS_v1 kernel_params(const gpu_work *work)
+{
+	CUDA_KERNEL_NODE_PARAMS_v2 newer = kernel_params_v2(work);
+	CUDA_KERNEL_NODE_PARAMS_v1 params;
+
+	memcpy(&params, &newer, sizeof(params));
+	return params;
+}
+
+/* One end of a CUDA_MEMCPY3D. */
+struct end {
+	CUmemorytype type;
+	const void *host;
+	CUdeviceptr device;
+	size_t x, y, z, pitch, height;
+};
+
+#define END(params, side)                                                                        \
+	((struct end){ (params)->side##MemoryType, (params)->side##Host, (params)->side##Device, \
+		       (params)->side##XInBytes, (params)->side##Y, (params)->side##Z,           \
+		       (params)->side##Pitch, (params)->side##Height })
+
+static CUresult locate(const CUDA_MEMCPY3D *params, struct end end, void **pointer)
+{
+	u64 base = end.type == CU_MEMORYTYPE_HOST ? (u64)end.host : end.device;
+	bool has_rows = params->Height > 1 || params->Depth > 1;
+	gpu_memory_info info;
+
+	if (end.type == CU_MEMORYTYPE_ARRAY)
+		return heddle_unsupported("an array in a graph's copy");
+	if ((has_rows && end.pitch != params->WidthInBytes) ||
+	    (params->Depth > 1 && end.height != params->Height))
+		return heddle_unsupported("a graph's copy with gaps between its rows");
+	*pointer = (void *)(base + (end.z * end.height + end.y) * end.pitch + end.x);
+	if (end.type == CU_MEMORYTYPE_DEVICE)
+		return result_of(gpu_memory_describe(*pointer, &info));
+	return end.type == CU_MEMORYTYPE_HOST || end.type == CU_MEMORYTYPE_UNIFIED ?
+		       CUDA_SUCCESS :
+		       CUDA_ERROR_INVALID_VALUE;
+}
+
+static CUresult copy_work(const CUDA_MEMCPY3D *params, gpu_work *work)
+{
+	size_t *size = &work->copy.size;
+
+	work->type = GPU_WORK_COPY;
+	if (!params || __builtin_mul_overflow(params->WidthInBytes, params->Height, size) ||
+	    __builtin_mul_overflow(*size, params->Depth, size) || !*size)
+		return CUDA_ERROR_INVALID_VALUE;
+	TRY(locate(params, END(params, dst), &work->copy.to));
+	return locate(params, END(params, src), (void **)&work->copy.from);
+}
+
+static CUmemorytype memory_type(const void *pointer)
+{
+	gpu_memory_info info;
+
+	return !gpu_memory_describe(pointer, &info) && info.kind == GPU_MEMORY_DEVICE ?
+		       CU_MEMORYTYPE_DEVICE :
+		       CU_MEMORYTYPE_HOST;
+}
+
+static CUDA_MEMCPY3D copy_params(const gpu_work *work)
+{
+	return (CUDA_MEMCPY3D){
+		.srcMemoryType = memory_type(work->copy.from),
+		.srcHost = work->copy.from,
+		.srcDevice = (CUdeviceptr)work->copy.from,
+		.dstMemoryType = memory_type(work->copy.to),
+		.dstHost = work->copy.to,
+		.dstDevice = (CUdeviceptr)work->copy.to,
+		.WidthInBytes = work->copy.size,
+		.Height = 1,
+		.Depth = 1,
+	};
+}
+
+static CUresult fill_work(const CUDA_MEMSET_NODE_PARAMS *params, gpu_work *work)
+{
+	size_t count;
+
+	if (!params || params->elementSize > sizeof(params->value) ||
+	    __builtin_mul_overflow(params->width, params->height, &count) || !count)
+		return CUDA_ERROR_INVALID_VALUE;
+	if (params->height > 1 && params->pitch != params->width * params->elementSize)
+		return heddle_unsupported("a graph's memset with gaps between its rows");
+	*work = (gpu_work){ GPU_WORK_FILL, .fill = { (void *)params->dst, params->value,
+						     params->elementSize, count } };
+	return CUDA_SUCCESS;
+}
+
+static CUDA_MEMSET_NODE_PARAMS fill_params(const gpu_work *work)
+{
+	return (CUDA_MEMSET_NODE_PARAMS){ .dst = (CUdeviceptr)work->fill.to,
+					  .value = work->fill.value,
+					  .elementSize = work->fill.width,
+					  .width = work->fill.count,
+					  .height = 1 };
+}
+
+static CUresult call_work(const CUDA_HOST_NODE_PARAMS *params, gpu_work *work)
+{
+	if (!params)
+		return CUDA_ERROR_INVALID_VALUE;
+	*work = (gpu_work){ GPU_WORK_CALL, .call = { params->fn, params->userData } };
+	return CUDA_SUCCESS;
+}
+
+static CUDA_HOST_NODE_PARAMS call_params(const gpu_work *work)
+{
+	return (CUDA_HOST_NODE_PARAMS){ work->call.function, work->call.data };
+}
+
+static CUresult event_work(gpu_work_type type, CUevent event, gpu_work *work)
+{
+	*work = (gpu_work){ type, .event = (gpu_event *)event };
+	return CUDA_SUCCESS;
+}
+
+static CUresult child_work(CUgraph graph, gpu_work *work)
+{
+	*work = (gpu_work){ GPU_WORK_GRAPH, .graph = GRAPH(graph) };
+	return CUDA_SUCCESS;
+}
+
+static CUresult any_work(const CUgraphNodeParams *params, gpu_work *work)
+{
+	if (!params)
+		return CUDA_ERROR_INVALID_VALUE;
+	switch (params->type) {
+	case CU_GRAPH_NODE_TYPE_KERNEL:
+		return kernel_work_v2((const CUDA_KERNEL_NODE_PARAMS_v2 *)&params->kernel, work);
+	case CU_GRAPH_NODE_TYPE_MEMCPY:
+		return copy_work(&params->memcpy.copyParams, work);
+	case CU_GRAPH_NODE_TYPE_MEMSET:
+		return fill_work((const CUDA_MEMSET_NODE_PARAMS *)&params->memset, work);
+	case CU_GRAPH_NODE_TYPE_HOST:
+		return call_work((const CUDA_HOST_NODE_PARAMS *)&params->host, work);
+	case CU_GRAPH_NODE_TYPE_GRAPH:
+		if (params->graph.ownership != CU_GRAPH_CHILD_GRAPH_OWNERSHIP_CLONE)
+			return heddle_unsupported("moving a graph into a child node");
+		return child_work(params->graph.graph, work);
+	case CU_GRAPH_NODE_TYPE_EMPTY:
+		return answer(work, (gpu_work){ GPU_WORK_EMPTY });
+	case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
+		return event_work(GPU_WORK_AFTER, params->eventWait.event, work);
+	case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
+		return event_work(GPU_WORK_RECORD, params->eventRecord.event, work);
+	default:
+		return params->type > CU_GRAPH_NODE_TYPE_CONDITIONAL ?
+			       CUDA_ERROR_INVALID_VALUE :
+			       heddle_unsupported("a semaphore, memory or conditional node");
+	}
+}
+
+static CUresult add(CUgraphNode *node, CUgraph graph, gpu_nodes after, const gpu_work *work)
+{
+	if (!node)
+		return CUDA_ERROR_INVALID_VALUE;
+	return graph_result(gpu_graph_add(GRAPH(graph), work, after, (gpu_node **)node));
+}
+
+static CUresult set_in_exec(CUgraphExec exec, CUgraphNode node, const gpu_work *work)
+{
+	gpu_status status = gpu_exec_set(EXEC(exec), NODE(node), work);
+
+	return status == GPU_ERROR_MISMATCH ? CUDA_ERROR_INVALID_VALUE : graph_result(status);
+}
+
+/* Each takes an expression that fills in "work", and the parameters that it reads. */
+#define ADD(name, translate, ...)                                                               \
+	CUresult name(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count, \
+		      __VA_ARGS__)                                                              \
+	{                                                                                       \
+		gpu_work work;                                                                  \
+		return translate ?: add(node, graph, NODES(after, count), &work);               \
+	}
+#define SET(name, translate, ...)                                                  \
+	CUresult name(CUgraphNode node, __VA_ARGS__)                               \
+	{                                                                          \
+		gpu_work work;                                                     \
+		return translate ?: graph_result(gpu_node_set(NODE(node), &work)); \
+	}
+#define SET_IN_EXEC(name, translate, ...)                              \
+	CUresult name(CUgraphExec exec, CUgraphNode node, __VA_ARGS__) \
+	{                                                              \
+		gpu_work work;                                         \
+		return translate ?: set_in_exec(exec, node, &work);    \
+	}
+/* Takes an expression that reads "info". */
+#define GET(name, work_type, type, value)                                                         \
+	CUresult name(CUgraphNode node, type *to)                                                 \
+	{                                                                                         \
+		gpu_node_info info;                                                               \
+		TRY(graph_result(gpu_node_describe(NODE(node), &info)));                          \
+		return has_type(&info, work_type) ? answer(to, value) : CUDA_ERROR_INVALID_VALUE; \
+	}
+
+static bool has_type(const gpu_node_info *info, gpu_work_type type)
+{
+	return info->work.type == type;
+}
+
+/* For some types, the calls that add a node or change an exec's also take a context. */
+#define PARAMS_NODE(kind, version, work_type, type, to_work, to_params, ...)                   \
+	ADD(cuGraphAdd##kind##Node##version, to_work(params, &work), const type *params,       \
+	    ##__VA_ARGS__)                                                                     \
+	SET(cuGraph##kind##NodeSetParams##version, to_work(params, &work), const type *params) \
+	SET_IN_EXEC(cuGraphExec##kind##NodeSetParams##version, to_work(params, &work),         \
+		    const type *params, ##__VA_ARGS__)                                         \
+	GET(cuGraph##kind##NodeGetParams##version, work_type, type, to_params(&info.work))
+
+#define EVENT_NODE(kind, work_type)                                                          \
+	ADD(cuGraphAdd##kind##Node, event_work(work_type, event, &work), CUevent event)      \
+	SET(cuGraph##kind##NodeSetEvent, event_work(work_type, event, &work), CUevent event) \
+	SET_IN_EXEC(cuGraphExec##kind##NodeSetEvent, event_work(work_type, event, &work),    \
+		    CUevent event)                                                           \
+	GET(cuGraph##kind##NodeGetEvent, work_type, CUevent, (CUevent)info.work.event)
+
+PARAMS_NODE(Kernel, , GPU_WORK_LAUNCH, CUDA_KERNEL_NODE_PARAMS_v1, kernel_work, kernel_params)
+PARAMS_NODE(Kernel, _v2, GPU_WORK_LAUNCH, CUDA_KERNEL_NODE_PARAMS_v2, kernel_work_v2,
+	    kernel_params_v2)
+PARAMS_NODE(Memcpy, , GPU_WORK_COPY, CUDA_MEMCPY3D, copy_work, copy_params,
+	    __unused CUcontext context)
+PARAMS_NODE(Memset, , GPU_WORK_FILL, CUDA_MEMSET_NODE_PARAMS, fill_work, fill_params,
+	    __unused CUcontext context)
+PARAMS_NODE(Host, , GPU_WORK_CALL, CUDA_HOST_NODE_PARAMS, call_work, call_params)
+EVENT_NODE(EventRecord, GPU_WORK_RECORD)
+EVENT_NODE(EventWait, GPU_WORK_AFTER)
+ADD(cuGraphAddChildGraphNode, child_work(child, &work), CUgraph child)
+SET_IN_EXEC(cuGraphExecChildGraphNodeSetParams, child_work(child, &work), CUgraph child)
+GET(cuGraphChildGraphNodeGetGraph, GPU_WORK_GRAPH, CUgraph, (CUgraph)info.work.graph)
+ADD(cuGraphAddNode, any_work(params, &work), CUgraphNodeParams *params)
+SET(cuGraphNodeSetParams, any_work(params, &work), CUgraphNodeParams *params)
+SET_IN_EXEC(cuGraphExecNodeSetParams, any_work(params, &work), CUgraphNodeParams *params)
+
+CUresult cuGraphAddNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+			   const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *params)
+{
+	return graph_check_edges(edges, count) ?: cuGraphAddNode(node, graph, after, count, params);
+}
+
+CUresult cuGraphAddEmptyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+			     size_t count)
+{
+	return add(node, graph, NODES(after, count), &(gpu_work){ GPU_WORK_EMPTY });
+}
+
+CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type)
+{
+	static const CUgraphNodeType types[] = {
+		[GPU_WORK_EMPTY] = CU_GRAPH_NODE_TYPE_EMPTY,
+		[GPU_WORK_LAUNCH] = CU_GRAPH_NODE_TYPE_KERNEL,
+		[GPU_WORK_COPY] = CU_GRAPH_NODE_TYPE_MEMCPY,
+		[GPU_WORK_FILL] = CU_GRAPH_NODE_TYPE_MEMSET,
+		[GPU_WORK_CALL] = CU_GRAPH_NODE_TYPE_HOST,
+		[GPU_WORK_RECORD] = CU_GRAPH_NODE_TYPE_EVENT_RECORD,
+		[GPU_WORK_AFTER] = CU_GRAPH_NODE_TYPE_WAIT_EVENT,
+		[GPU_WORK_GRAPH] = CU_GRAPH_NODE_TYPE_GRAPH,
+	};
+	gpu_node_info info;
+
+	TRY(graph_result(gpu_node_describe(NODE(node), &info)));
+	return answer(type, types[info.work.type]);
+}
