@@ -143,6 +143,11 @@ static void transfer(struct batch *batch, const struct command *command, u64 to,
 	end_stamp = trace_start(batch, command);
 	PUSH(push, COPY_SOURCE_HIGH, HIGH(from), LOW(from), HIGH(to), LOW(to));
 	PUSH(push, COPY_LINE_LENGTH, length);
+	if (command->rows.count > 1) {
+		PUSH(push, COPY_SOURCE_PITCH, command->rows.from_pitch, command->rows.to_pitch);
+		PUSH(push, COPY_LINE_COUNT, command->rows.count);
+		flags |= FIELD(COPY_MULTI_LINE, 1);
+	}
 	/* A launch has one release. The stamp goes first, or the program might exit before it. */
 	if (end_stamp) {
 		launch_copy(batch, end_stamp, HOPPER_COPY_RELEASE_TIMESTAMP, flags);

@@ -2,6 +2,7 @@
 #include "libgpu/core/builtin.h"
 
 #include "libgpu/core/context.h"
+#include "uapi/hopper_launch.h"
 
 enum {
 	BLOCK_THREADS = 256,
@@ -14,7 +15,7 @@ __asm__(".pushsection .rodata\n"
 	".popsection");
 extern const char builtin_cubin[] __attribute__((visibility("hidden")));
 
-static gpu_kernel *kernels[BUILTIN_COUNT];
+static gpu_kernel *kernels[BUILTIN_COUNT][2]; /* for one row, and for several */
 
 static void register_kernels(void)
 {
@@ -22,23 +23,44 @@ static void register_kernels(void)
 
 	if (gpu_module_register(builtin_cubin, 0, &module))
 		return;
-	gpu_module_kernel(module, "heddle_copy", &kernels[BUILTIN_COPY]);
-	gpu_module_kernel(module, "heddle_fill", &kernels[BUILTIN_FILL]);
+	gpu_module_kernel(module, "heddle_copy", &kernels[BUILTIN_COPY][0]);
+	gpu_module_kernel(module, "heddle_copy_rows", &kernels[BUILTIN_COPY][1]);
+	gpu_module_kernel(module, "heddle_fill", &kernels[BUILTIN_FILL][0]);
+	gpu_module_kernel(module, "heddle_fill_rows", &kernels[BUILTIN_FILL][1]);
 }
 
-bool builtin_is_usable(const gpu_context *context)
+/* They are machine code. A device that runs none is as quick with its copy engine. */
+bool builtin_should_copy(const gpu_context *context, struct place to, struct place from)
 {
-	return context->device->info.runs_machine_code && !in_callback;
+	return place_is_paged(to) || place_is_paged(from) ||
+	       (!to.cpu && !from.cpu && context->device->info.runs_machine_code && !in_callback);
+}
+
+gpu_status builtin_launch_rows(gpu_stream *stream, enum builtin which, u64 to, u64 size, u64 source,
+			       struct rows rows)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	/* A thread for each vector, and enough of them for the bytes at either end. */
+	u32 across =
+		min_u64(align_up(div_round_up(size, THREAD_BYTES), THREAD_BYTES), BLOCK_THREADS);
+	u32 down = rows.count > 1 ? BLOCK_THREADS / across : 1;
+	gpu_shape shape = {
+		.grid = { div_round_up(size, across * THREAD_BYTES),
+			  min_u64(div_round_up(rows.count, down), HOPPER_MAX_GRID_YZ) },
+		.block = { across, down },
+	};
+	gpu_kernel *kernel;
+
+	pthread_once(&once, register_kernels);
+	kernel = kernels[which][rows.count > 1];
+	if (!kernel)
+		return status_no_memory();
+	return gpu_launch(
+		stream, kernel, &shape,
+		(void *[]){ &to, &size, &source, &rows.count, &rows.to_pitch, &rows.from_pitch });
 }
 
 gpu_status builtin_launch(gpu_stream *stream, enum builtin which, u64 to, u64 size, u64 source)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	gpu_shape shape = { .grid = { div_round_up(size, BLOCK_THREADS * THREAD_BYTES) },
-			    .block = { BLOCK_THREADS } };
-
-	pthread_once(&once, register_kernels);
-	if (!kernels[which])
-		return status_no_memory();
-	return gpu_launch(stream, kernels[which], &shape, (void *[]){ &to, &size, &source });
+	return builtin_launch_rows(stream, which, to, size, source, (struct rows){ .count = 1 });
 }

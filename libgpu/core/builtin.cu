@@ -30,7 +30,7 @@ static __device__ uint4 load(const char *from)
 			  __funnelshift_r(word[3], shift ? word[4] : 0, shift));
 }
 
-extern "C" __global__ void heddle_copy(char *to, uint64_t size, const char *from)
+static __device__ void copy(char *to, uint64_t size, const char *from)
 {
 	span s(to, size);
 	uint64_t at = s.head + s.thread * sizeof(uint4);
@@ -48,7 +48,7 @@ static __device__ void fill_byte(char *to, uint64_t pattern)
 	*to = pattern >> (uint64_t)to % sizeof(pattern) * 8;
 }
 
-extern "C" __global__ void heddle_fill(char *to, uint64_t size, uint64_t pattern)
+static __device__ void fill(char *to, uint64_t size, uint64_t pattern)
 {
 	span s(to, size);
 
@@ -59,3 +59,21 @@ extern "C" __global__ void heddle_fill(char *to, uint64_t size, uint64_t pattern
 	if (s.tail + s.thread < size)
 		fill_byte(to + s.tail + s.thread, pattern);
 }
+
+/* The kernel for one row, and one in which a block's and the grid's y go over rows. */
+#define KERNELS(name, type)                                                                   \
+	extern "C" __global__ void heddle_##name(char *to, uint64_t size, type source)        \
+	{                                                                                     \
+		name(to, size, source);                                                       \
+	}                                                                                     \
+	extern "C" __global__ void heddle_##name##_rows(char *to, uint64_t size, type source, \
+							uint32_t rows, uint32_t to_pitch,     \
+							uint32_t from_pitch)                  \
+	{                                                                                     \
+		for (uint64_t row = blockIdx.y * blockDim.y + threadIdx.y; row < rows;        \
+		     row += gridDim.y * blockDim.y)                                           \
+			name(to + row * to_pitch, size, source + row * from_pitch);           \
+	}
+
+KERNELS(copy, const char *)
+KERNELS(fill, uint64_t)

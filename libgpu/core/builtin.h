@@ -3,9 +3,8 @@
 #ifndef LIBGPU_CORE_BUILTIN_H
 #define LIBGPU_CORE_BUILTIN_H
 
-#include <gpu/gpu.h>
-
-#include "libgpu/util/util.h"
+#include "libgpu/core/command.h"
+#include "libgpu/core/memory.h"
 
 enum builtin {
 	BUILTIN_COPY,
@@ -13,10 +12,12 @@ enum builtin {
 	BUILTIN_COUNT
 };
 
-/* They are machine code. A device that runs none is as quick with its copy engine. */
-bool builtin_is_usable(const gpu_context *context);
+/* Whether a kernel is the way to copy between places that the GPU reaches, or to fill one. */
+bool builtin_should_copy(const gpu_context *context, struct place to, struct place from);
 
 /* @source is an address to copy from, or 8 bytes to repeat. */
 gpu_status builtin_launch(gpu_stream *stream, enum builtin which, u64 to, u64 size, u64 source);
+gpu_status builtin_launch_rows(gpu_stream *stream, enum builtin which, u64 to, u64 size, u64 source,
+			       struct rows rows);
 
 #endif

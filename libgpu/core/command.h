@@ -38,12 +38,18 @@ enum command_type {
 #define ANY_ENGINE BACKEND_ENGINES
 #define COMMAND_MAX_DATA (33 * KiB)
 
+/* Repeats a copy or a fill. */
+struct rows {
+	u32 count, to_pitch, from_pitch;
+};
+
 struct command {
 	u32 size; /* with its data */
 	u8 type, engine;
 	bool awaited; /* someone holds its ticket, so it must not be merged with what follows */
 	bool cpu_can_do; /* a small copy that is quicker on the CPU, if the stream is idle */
 	u32 caller; /* while tracing, the API call that recorded it */
+	struct rows rows;
 	union {
 		/* The data is bank 0 from LAUNCH_DATA_OFFSET on. */
 		struct launch {

@@ -189,8 +189,7 @@ static gpu_status bounce(gpu_stream *stream, struct place to, struct place from,
 
 gpu_status copy_places(gpu_stream *stream, struct place to, struct place from, size_t size)
 {
-	if ((!to.cpu && !from.cpu && builtin_is_usable(stream->context)) ||
-	    (to.buffer && from.buffer && (place_is_paged(to) || place_is_paged(from))))
+	if (to.buffer && from.buffer && builtin_should_copy(stream->context, to, from))
 		return builtin_launch(stream, BUILTIN_COPY, to.address, size, from.address);
 	if (to.buffer && from.buffer)
 		return stream_enter(stream) ?:

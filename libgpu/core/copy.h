@@ -18,6 +18,10 @@ gpu_status copy_now(gpu_context *context, struct place to, struct place from, si
 /* From fill.c: repeat the 8 bytes of @pattern at a GPU address. */
 gpu_status fill_by_engine(gpu_stream *stream, u64 to, u64 size, u64 pattern);
 
+/* From fill.c: the same in each row of a place that the GPU reaches, in the quickest way. */
+gpu_status fill_rows(gpu_stream *stream, struct place to, u64 size, u64 pattern, struct rows rows);
+u64 fill_pattern(u64 value, unsigned int width);
+
 /* From fill.c: check a fill's arguments. @to is set unless @size is 0. */
 gpu_status fill_locate(void *pointer, unsigned int width, size_t count, struct place *to,
 		       u64 *size);

@@ -11,9 +11,9 @@ enum {
 	MAX_COUNT = 1 << 27,
 };
 
-gpu_status fill_by_engine(gpu_stream *stream, u64 to, u64 size, u64 pattern)
+static gpu_status record(gpu_stream *stream, u64 to, u64 size, u64 pattern, struct rows rows)
 {
-	u32 width = 1u << __builtin_ctzll(to | size | WIDEST);
+	u32 width = 1u << __builtin_ctzll(to | size | rows.to_pitch | WIDEST);
 	gpu_status status = stream_enter(stream);
 
 	if (status)
@@ -25,8 +25,28 @@ gpu_status fill_by_engine(gpu_stream *stream, u64 to, u64 size, u64 pattern)
 			return stream_leave(stream, GPU_ERROR_OUT_OF_MEMORY);
 		command->fill = (struct fill){ to + done * width, pattern, width,
 					       min_u64(size / width - done, MAX_COUNT) };
+		command->rows = rows;
 	}
 	return stream_leave(stream, GPU_OK);
+}
+
+gpu_status fill_by_engine(gpu_stream *stream, u64 to, u64 size, u64 pattern)
+{
+	return record(stream, to, size, pattern, (struct rows){ .count = 1 });
+}
+
+gpu_status fill_rows(gpu_stream *stream, struct place to, u64 size, u64 pattern, struct rows rows)
+{
+	if (builtin_should_copy(stream->context, to, to))
+		return builtin_launch_rows(stream, BUILTIN_FILL, to.address, size, pattern, rows);
+	return record(stream, to.address, size, pattern, rows);
+}
+
+u64 fill_pattern(u64 value, unsigned int width)
+{
+	u64 mask = UINT64_MAX >> (64 - 8 * width);
+
+	return (value & mask) * (UINT64_MAX / mask);
 }
 
 struct host_fill {
@@ -94,7 +114,7 @@ gpu_status gpu_fill(gpu_stream *stream, void *pointer, uint64_t value, unsigned 
 {
 	gpu_status status = handle_check(&stream_pool, stream);
 	struct place to;
-	u64 mask, size;
+	u64 size;
 
 	status = status ?: fill_locate(pointer, width, count, &to, &size);
 	if (status || !size)
@@ -104,14 +124,11 @@ gpu_status gpu_fill(gpu_stream *stream, void *pointer, uint64_t value, unsigned 
 			stream,
 			&(gpu_work){ GPU_WORK_FILL, .fill = { pointer, value, width, count } });
 
-	mask = UINT64_MAX >> (64 - 8 * width);
-	value = (value & mask) * (UINT64_MAX / mask);
+	value = fill_pattern(value, width);
 	if (to.context != stream->context)
 		return stream_drain(stream) ?:
 			       fill_elsewhere(stream, to.context, pointer, value, width, count);
 	if (!to.buffer)
 		return fill_on_cpu(stream, to.cpu, size, value);
-	if ((!to.cpu && builtin_is_usable(to.context)) || place_is_paged(to))
-		return builtin_launch(stream, BUILTIN_FILL, to.address, size, value);
-	return fill_by_engine(stream, to.address, size, value);
+	return fill_rows(stream, to, size, value, (struct rows){ .count = 1 });
 }

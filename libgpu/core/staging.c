@@ -81,7 +81,7 @@ static gpu_status finish(struct transfer *transfer, struct stage *stage)
 	return status;
 }
 
-static gpu_status get_block(gpu_stream *stream, size_t size, struct block *block)
+gpu_status staging_get_block(gpu_stream *stream, size_t size, struct block *block)
 {
 	gpu_status status = stream_enter(stream);
 
@@ -99,8 +99,9 @@ static gpu_status start(struct transfer *transfer, struct stage *stage, size_t o
 	struct place device = place_at(transfer->device, offset), pinned;
 	bool to_device = transfer->direction == STAGING_TO_DEVICE;
 	gpu_stream *stream = transfer->stream;
-	gpu_status status =
-		stage->block.buffer ? GPU_OK : get_block(stream, transfer->chunk, &stage->block);
+	gpu_status status = stage->block.buffer ?
+				    GPU_OK :
+				    staging_get_block(stream, transfer->chunk, &stage->block);
 
 	if (status)
 		return status;

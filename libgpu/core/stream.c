@@ -175,6 +175,7 @@ static struct command *append(gpu_stream *stream, enum command_type type, unsign
 	if (!command)
 		return diag(NULL, "no memory to record a command");
 	command->type = type;
+	command->rows.count = 1;
 	command->engine = engine;
 	command->awaited = command->cpu_can_do = false;
 	command->caller = trace_caller();

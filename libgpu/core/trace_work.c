@@ -120,12 +120,12 @@ static enum trace_type describe(struct trace_work *work, const struct command *c
 	case COMMAND_LAUNCH:
 		return describe_launch(work, command);
 	case COMMAND_FILL:
-		work->bytes = (u64)command->fill.count * command->fill.width;
+		work->bytes = (u64)command->fill.count * command->fill.width * command->rows.count;
 		return TRACE_FILL;
 	case COMMAND_CALL:
 		return TRACE_CALLBACK;
 	default:
-		work->bytes = command->copy.size;
+		work->bytes = (u64)command->copy.size * command->rows.count;
 		return trace_copy_type(command->copy.to_vram, command->copy.from_vram);
 	}
 }

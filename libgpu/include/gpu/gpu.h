@@ -232,6 +232,23 @@ gpu_status gpu_copy(gpu_stream *stream, void *to, const void *from, size_t size)
 /* Fill @count elements of @width bytes (1, 2, 4 or 8), aligned to it, with @value's low bytes. */
 gpu_status gpu_fill(gpu_stream *stream, void *to, uint64_t value, unsigned int width, size_t count);
 
+/* Rows in planes. Each pitch is the number of bytes from the start of one to the next. */
+typedef struct gpu_box {
+	void *pointer;
+	size_t row_pitch, plane_pitch;
+} gpu_box;
+
+typedef struct gpu_extent {
+	size_t width; /* in bytes */
+	size_t rows, planes;
+} gpu_extent;
+
+/* As gpu_copy() and gpu_fill(), for each row. */
+gpu_status gpu_copy_box(gpu_stream *stream, const gpu_box *to, const gpu_box *from,
+			gpu_extent extent);
+gpu_status gpu_fill_box(gpu_stream *stream, const gpu_box *to, uint64_t value, unsigned int width,
+			gpu_extent extent);
+
 /* Move managed memory to GPU_MEMORY_DEVICE or GPU_MEMORY_HOST in stream order, ahead of its use. */
 gpu_status gpu_prefetch(gpu_stream *stream, const void *pointer, size_t size, gpu_memory_kind to);
 
