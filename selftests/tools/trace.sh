@@ -77,6 +77,11 @@ odd=$'q"\\\n\e[2J\xff\xc3\xa9'
 cp "$program" "$odd"
 check odd_name gives 137 '' "$heddle" trace "./$odd" crash
 check odd_name_is_text holds 'named("process_name")[0].args.name == "q\"\\\n\u001b[2J\\xffé"'
+# No compiler would accept such a kernel, so its name is changed where it was recorded.
+check odd_kernel gives 0 'q"\\x0a\x1b[2J\xffé' "$heddle" trace --buffer 1 sh -c '"$0" crash
+	at=$(grep -abo _ZN4loom3add "$HEDDLE_TRACE" | cut -d: -f1)
+	printf %s "$1" | dd of="$HEDDLE_TRACE" bs=1 seek="$at" conv=notrunc' "$program" "$odd"
+check odd_kernel_is_text holds 'of("kernel")[0].name | startswith("q\"\\\n\u001b[2J\\xffé")'
 
 check status gives 42 'No kernel or copy' "$heddle" trace sh -c 'exit 42'
 check empty_trace holds '. == []'
