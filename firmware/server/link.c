@@ -7,10 +7,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
+#include "firmware/server/keeper.h"
 #include "firmware/server/pci.h"
 #include "firmware/server/vfio_user.h"
+#include "libgpu/util/diag.h"
 #include "libgpu/util/io.h"
 #include "libgpu/util/message.h"
 
@@ -212,43 +216,74 @@ static int dispatch(struct link *link)
 	return handlers[command].run(link, &link->message);
 }
 
+static bool is_command(const struct vfio_user_header *header)
+{
+	return !(header->flags & VFIO_USER_TYPE_MASK) && header->size >= sizeof(*header) &&
+	       header->size <= sizeof(struct message);
+}
+
 /* Gives 1 for a message, and otherwise what link_serve() does. */
 static int receive(struct link *link)
 {
-	struct vfio_user_header *header = &link->message.header;
-	ssize_t got =
-		message_receive(link->socket, header, sizeof(*header), link->fds, MESSAGE_MAX_FDS);
+	struct vfio_user_header *header = &link->message.header, next = { 0 };
+	char *bytes = (char *)&link->message;
+	ssize_t got;
 
+	/* For the keeper, take all that has come of the message at once. */
+	got = TEMP_FAILURE_RETRY(recv(link->socket, &next, sizeof(next), MSG_PEEK));
+	got = message_receive(link->socket, bytes,
+			      got == sizeof(next) && is_command(&next) ? next.size : sizeof(next),
+			      link->fds, MESSAGE_MAX_FDS);
 	link->fd_count = 0;
 	while (link->fd_count < MESSAGE_MAX_FDS && link->fds[link->fd_count] >= 0)
 		link->fd_count++;
-	if (got <= 0 || !read_all(link->socket, (char *)header + got, sizeof(*header) - got))
+	if (got <= 0)
 		return 0;
-	if (header->flags & VFIO_USER_TYPE_MASK || header->size < sizeof(*header) ||
-	    header->size > sizeof(link->message))
-		return -EPROTO;
+	if (got < (ssize_t)sizeof(*header)) {
+		if (!read_all(link->socket, bytes + got, sizeof(*header) - got))
+			return 0;
+		got = sizeof(*header);
+	}
+	if (!is_command(header) || got > header->size)
+		return diag(-EPROTO, "the client does not speak vfio-user");
 	link->body_size = header->size - sizeof(*header);
-	return read_all(link->socket, header + 1, link->body_size);
+	return read_all(link->socket, bytes + got, header->size - got);
 }
 
-int link_serve(struct pci *pci, int socket)
+static int answer_all(struct link *link)
 {
-	struct link link = { .pci = pci, .socket = socket };
-	struct vfio_user_header *header = &link.message.header;
+	struct vfio_user_header *header = &link->message.header;
 	int result;
 
-	while ((result = receive(&link)) > 0) {
-		result = dispatch(&link);
-		for (unsigned int i = 0; i < link.fd_count; i++)
-			if (link.fds[i] >= 0)
-				close(link.fds[i]);
+	while ((result = receive(link)) > 0) {
+		result = dispatch(link);
+		for (unsigned int i = 0; i < link->fd_count; i++)
+			if (link->fds[i] >= 0)
+				close(link->fds[i]);
 		if (header->flags & VFIO_USER_NO_REPLY)
 			continue;
 		header->flags = VFIO_USER_REPLY | (result < 0 ? VFIO_USER_ERROR : 0);
 		header->error = result < 0 ? -result : 0;
 		header->size = sizeof(*header) + (result < 0 ? 0 : result);
-		if (message_send(socket, &link.message, header->size, NULL, 0))
+		if (message_send(link->socket, &link->message, header->size, NULL, 0))
 			return 0;
 	}
+	return result;
+}
+
+int link_serve(struct pci *pci, int socket)
+{
+	struct link *link = mmap(NULL, sizeof(*link), PROT_READ | PROT_WRITE,
+				 MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	pid_t keeper = link == MAP_FAILED ? -1 : keeper_start(socket, &link->message.header);
+	int result;
+
+	if (keeper < 0)
+		return diag(-errno, "cannot serve the client: %m");
+	link->pci = pci;
+	link->socket = socket;
+	result = answer_all(link);
+	keeper_stop(keeper);
+	munmap(link, sizeof(*link));
 	return result;
 }

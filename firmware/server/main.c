@@ -234,6 +234,6 @@ int main(int argc, char **argv)
 		      device.counts.commands, device.counts.entries, device.counts.interrupts,
 		      device.counts.accesses, device.counts.doorbells);
 	if (error)
-		errx(1, "the client does not speak vfio-user");
+		errx(1, "%s", diag_get());
 	return 0;
 }

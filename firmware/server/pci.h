@@ -21,7 +21,7 @@ u64 pci_region_size(u32 region);
 int pci_read(struct pci *pci, u32 region, u64 offset, void *data, u32 size);
 int pci_write(struct pci *pci, u32 region, u64 offset, const void *data, u32 size);
 
-/* Serve a hypervisor until it hangs up (0) or sends what cannot be a message (-EPROTO). */
+/* Serve a hypervisor until it hangs up (0) or the link fails (a negative errno, and diag). */
 int link_serve(struct pci *pci, int socket);
 
 #endif

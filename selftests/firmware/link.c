@@ -2,8 +2,10 @@
 /* The process, the vfio-user link, and the PCI function. */
 #include <errno.h>
 #include <linux/pci_regs.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #include "libgpu/util/io.h"
 #include "selftests/firmware/guest.h"
@@ -90,6 +92,24 @@ TEST(a_message_with_no_end_closes_the_link)
 	CHECK(write_all(guest.socket, &header, sizeof(header)));
 	CHECK(!read_all(guest.socket, &header, 1));
 	CHECK_EQ(guest_quit(&guest), 1);
+}
+
+/* QEMU aborts if the link is reset, which closing it with a message unread would do. */
+TEST(a_dead_firmware_refuses_what_was_sent_and_hangs_up)
+{
+	struct vfio_user_header header = { 999, VFIO_USER_RESET, sizeof(header), 0, 0 };
+	ssize_t got;
+
+	guest_boot(&guest);
+	CHECK(!kill(guest.firmware, SIGSTOP));
+	CHECK_EQ(waitpid(guest.firmware, NULL, WUNTRACED), guest.firmware);
+	CHECK(write_all(guest.socket, &header, sizeof(header)));
+	CHECK(!kill(guest.firmware, SIGKILL));
+	CHECK(read_all(guest.socket, &header, sizeof(header)));
+	CHECK(header.id == 999 && header.error == ENODEV);
+	while ((got = read(guest.socket, &header, sizeof(header))) > 0)
+		;
+	CHECK_EQ(got, 0);
 }
 
 TEST(only_writable_configuration_bits_change)
