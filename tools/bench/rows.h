@@ -45,6 +45,12 @@ enum {
 	ROW("launch-chain", "us", 2.5, launch_chain, 0, "time per dependent launch")			\
 	ROW("launch-grids", "us", 0, launch_grids, 0, "the same with grids that fill every SM")		\
 	ROW("wait-cpu", "%", 0, wait_cpu, 0, "share of a core that a wait of 0.9 s uses")		\
+	ROW("graph-create", "ms", 10, graph_instantiate, 0, "instantiate a long chain of kernels")	\
+	ROW("graph-first", "ms", 0, graph_instantiate, 2, "the same with its first two launches")	\
+	ROW("graph-chain", "us", 1, graph_chain, 0, "time per kernel when it is launched again")	\
+	ROW("graph-grids", "us", 0, graph_grids, 0, "the same with grids that fill every SM")		\
+	ROW("graph-wait", "us", 0, graph_wait, 10, "launch a graph of 10 kernels, and wait")		\
+	ROW("graph-call", "us", 0, graph_call, 256, "time in the call that launches one of 256")		\
 	ROW("trip-pageable", "us", 2.5, trip, PAGEABLE, "64 bytes in, launch, 64 bytes out, wait")	\
 	ROW("trip-pinned", "us", 2.5, trip, PINNED, "the same with pinned memory")			\
 	ROW("small-in", "us", 2, small_copy, IN, "synchronous copy of 64 bytes to the device")		\

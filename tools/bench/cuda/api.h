@@ -28,6 +28,12 @@ struct api {
 	void (*memset_async)(void *to, u8 value, size_t size, void *stream);
 	void (*wait)(void *stream);
 	void (*wait_all)(void);
+	void (*capture_begin)(void *stream);
+	void *(*capture_end)(void *stream);
+	void *(*instantiate)(void *graph);
+	void (*exec_launch)(void *exec, void *stream);
+	void (*graph_destroy)(void *graph);
+	void (*exec_destroy)(void *exec);
 };
 
 extern const struct api runtime_api, driver_api;

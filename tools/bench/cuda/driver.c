@@ -129,6 +129,42 @@ static void driver_wait_all(void)
 	CHECK(cuCtxSynchronize());
 }
 
+static void driver_capture_begin(void *stream)
+{
+	CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+}
+
+static void *driver_capture_end(void *stream)
+{
+	CUgraph graph;
+
+	CHECK(cuStreamEndCapture(stream, &graph));
+	return graph;
+}
+
+static void *driver_instantiate(void *graph)
+{
+	CUgraphExec exec;
+
+	CHECK(cuGraphInstantiate(&exec, graph, 0));
+	return exec;
+}
+
+static void driver_exec_launch(void *exec, void *stream)
+{
+	CHECK(cuGraphLaunch(exec, stream));
+}
+
+static void driver_graph_destroy(void *graph)
+{
+	CHECK(cuGraphDestroy(graph));
+}
+
+static void driver_exec_destroy(void *exec)
+{
+	CHECK(cuGraphExecDestroy(exec));
+}
+
 const struct api driver_api = {
 	.name = "driver",
 	.open = driver_open,
@@ -143,6 +179,12 @@ const struct api driver_api = {
 	.memset_async = driver_memset_async,
 	.wait = driver_wait,
 	.wait_all = driver_wait_all,
+	.capture_begin = driver_capture_begin,
+	.capture_end = driver_capture_end,
+	.instantiate = driver_instantiate,
+	.exec_launch = driver_exec_launch,
+	.graph_destroy = driver_graph_destroy,
+	.exec_destroy = driver_exec_destroy,
 };
 
 void device_describe(struct device *device)

@@ -91,14 +91,13 @@ double row_wait_cpu(struct workload *w, __unused u64 how)
 	return 100.0 * used / doze.n;
 }
 
-static void reverse_back_and_forth(struct workload *w, u32 words, u32 launches)
+void reverse_back_and_forth(struct workload *w, u32 words, u32 launches)
 {
 	for (u32 i = 0; i < launches; i++)
 		w->api->launch(&(struct launch){ KERNEL_reverse, words / BLOCK, BLOCK,
 						 .out = i % 2 ? w->x : w->y,
 						 .in = i % 2 ? w->y : w->x, .n = words },
 			       w->stream);
-	w->api->wait(w->stream);
 }
 
 double row_launch_grids(struct workload *w, __unused u64 how)
@@ -108,7 +107,8 @@ double row_launch_grids(struct workload *w, __unused u64 how)
 	double time;
 
 	line_write(w, w->x, words, line);
-	time = TIME(w->long_samples, reverse_back_and_forth(w, words, launches));
+	time = TIME(w->long_samples, reverse_back_and_forth(w, words, launches),
+		    w->api->wait(w->stream));
 	line.b += (w->long_samples + 1) * launches;
 	line_check(w, w->x, words, line);
 	return time / launches / US;

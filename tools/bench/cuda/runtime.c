@@ -87,6 +87,42 @@ static void runtime_wait_all(void)
 	CHECK(cudaGetLastError());
 }
 
+static void runtime_capture_begin(void *stream)
+{
+	CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+}
+
+static void *runtime_capture_end(void *stream)
+{
+	cudaGraph_t graph;
+
+	CHECK(cudaStreamEndCapture(stream, &graph));
+	return graph;
+}
+
+static void *runtime_instantiate(void *graph)
+{
+	cudaGraphExec_t exec;
+
+	CHECK(cudaGraphInstantiate(&exec, graph, 0));
+	return exec;
+}
+
+static void runtime_exec_launch(void *exec, void *stream)
+{
+	CHECK(cudaGraphLaunch(exec, stream));
+}
+
+static void runtime_graph_destroy(void *graph)
+{
+	CHECK(cudaGraphDestroy(graph));
+}
+
+static void runtime_exec_destroy(void *exec)
+{
+	CHECK(cudaGraphExecDestroy(exec));
+}
+
 const struct api runtime_api = {
 	.name = "runtime",
 	.open = runtime_open,
@@ -101,4 +137,10 @@ const struct api runtime_api = {
 	.memset_async = runtime_memset_async,
 	.wait = runtime_wait,
 	.wait_all = runtime_wait_all,
+	.capture_begin = runtime_capture_begin,
+	.capture_end = runtime_capture_end,
+	.instantiate = runtime_instantiate,
+	.exec_launch = runtime_exec_launch,
+	.graph_destroy = runtime_graph_destroy,
+	.exec_destroy = runtime_exec_destroy,
 };

@@ -63,4 +63,7 @@ void line_check(struct workload *w, const u32 *words, u32 count, struct line lin
 void line_write_host(u32 *words, u32 count, struct line line);
 void line_check_host(const u32 *words, u32 count, struct line line);
 
+/* Launches that each reverse w->x into w->y or back, and add one. */
+void reverse_back_and_forth(struct workload *w, u32 words, u32 launches);
+
 #endif
