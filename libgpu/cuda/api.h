@@ -41,6 +41,9 @@ enum heddle_copy_flags {
 };
 
 CUresult heddle_copy(CUstream handle, void *to, const void *from, size_t size, unsigned int flags);
+/* Here the extent's width counts elements of @width bytes. */
+CUresult heddle_fill(CUstream handle, const gpu_box *to, u32 value, unsigned int width,
+		     gpu_extent extent, unsigned int flags);
 
 /* Has the runtime's codes for a bad shape and a bad kernel, which the driver API lacks. */
 cudaError_t heddle_launch(CUstream handle, gpu_kernel *kernel, const gpu_shape *shape, void **args,

@@ -47,15 +47,18 @@ static CUresult follow_owner(CUstream handle, gpu_context *owner)
 	return result_of(gpu_stream_wait(gpu_context_stream(owner)));
 }
 
-CUresult heddle_copy(CUstream handle, void *to, const void *from, size_t size, unsigned int flags)
+CUresult copy_in_stream(CUstream handle, const gpu_box *to_box, const gpu_box *from_box,
+			gpu_extent extent, unsigned int flags)
 {
+	void *to = to_box->pointer, *from = from_box->pointer;
+	size_t size = extent.width * extent.rows * extent.planes;
 	gpu_context *to_owner, *from_owner;
 	enum place target, source;
 	gpu_stream *stream;
 	bool wait;
 
 	TRY(stream_get(handle, &stream));
-	if (!size)
+	if (!extent.width || !extent.rows || !extent.planes)
 		return CUDA_SUCCESS;
 	target = place_of(to, &to_owner);
 	source = place_of(from, &from_owner);
@@ -73,9 +76,18 @@ CUresult heddle_copy(CUstream handle, void *to, const void *from, size_t size, u
 		wait = target != DEVICE || source != DEVICE;
 	}
 	/* libgpu's ranges must not overlap, and programs do copy a buffer onto itself. */
-	if (to != from)
+	if (extent.rows > 1 || extent.planes > 1)
+		TRY(result_of(gpu_copy_box(stream, to_box, from_box, extent)));
+	else if (to != from)
 		TRY(result_of(gpu_copy(stream, to, from, size)));
 	return wait ? result_of(gpu_stream_wait(stream)) : CUDA_SUCCESS;
+}
+
+CUresult heddle_copy(CUstream handle, void *to, const void *from, size_t size, unsigned int flags)
+{
+	return copy_in_stream(handle, &(gpu_box){ .pointer = to },
+			      &(gpu_box){ .pointer = (void *)from }, (gpu_extent){ size, 1, 1 },
+			      flags);
 }
 
 #define COPY(name, version, to_type, from_type, flags)                                         \
@@ -109,27 +121,39 @@ DRIVER_TWINS(cuMemcpyPeerAsync, _ptsz,
 	      size_t size, CUstream stream),
 	     copy_peer(or_default(stream), to, to_context, from, from_context, size, COPY_ASYNC))
 
-static CUresult fill(CUstream handle, CUdeviceptr to, u32 value, unsigned int width, size_t count,
-		     bool synchronous)
+CUresult heddle_fill(CUstream handle, const gpu_box *to, u32 value, unsigned int width,
+		     gpu_extent extent, unsigned int flags)
 {
 	gpu_context *owner;
 	gpu_stream *stream;
 
 	TRY(stream_get(handle, &stream));
-	if (!count)
+	if (!extent.width || !extent.rows || !extent.planes)
 		return CUDA_SUCCESS;
-	TRY(result_of(gpu_fill(stream, (void *)to, value, width, count)));
-	if (synchronous && place_of((void *)to, &owner) != DEVICE)
+	if (extent.rows == 1 && extent.planes == 1)
+		TRY(result_of(gpu_fill(stream, to->pointer, value, width, extent.width)));
+	else if (__builtin_mul_overflow(extent.width, width, &extent.width))
+		return CUDA_ERROR_INVALID_VALUE;
+	else
+		TRY(result_of(gpu_fill_box(stream, to, value, width, extent)));
+	if (!(flags & COPY_ASYNC) && place_of(to->pointer, &owner) != DEVICE)
 		return result_of(gpu_stream_wait(stream));
 	return CUDA_SUCCESS;
 }
 
+static CUresult fill(CUstream handle, CUdeviceptr to, u32 value, unsigned int width, size_t count,
+		     unsigned int flags)
+{
+	return heddle_fill(handle, &(gpu_box){ .pointer = (void *)to }, value, width,
+			   (gpu_extent){ count, 1, 1 }, flags);
+}
+
 #define FILL(name, type)                                                           \
 	DRIVER_TWINS(name##_v2, _ptds, (CUdeviceptr to, type value, size_t count), \
-		     fill(default_stream, to, value, sizeof(type), count, true))   \
+		     fill(default_stream, to, value, sizeof(type), count, 0))      \
 	DRIVER_TWINS(name##Async, _ptsz,                                           \
 		     (CUdeviceptr to, type value, size_t count, CUstream stream),  \
-		     fill(or_default(stream), to, value, sizeof(type), count, false))
+		     fill(or_default(stream), to, value, sizeof(type), count, COPY_ASYNC))
 
 FILL(cuMemsetD8, u8)
 FILL(cuMemsetD16, u16)

@@ -77,6 +77,11 @@ void pool_note_free(const gpu_memory_info *info);
 /* Find the packed parameters in a launch's @extra, which may be NULL. @params is NULL for none. */
 gpu_status launch_read_extra(void **args, void **extra, const void **params, size_t *size);
 
+/* Where the two ends of a copy start. */
+CUresult copy_boxes(const CUDA_MEMCPY3D *params, gpu_box *to, gpu_box *from);
+CUresult copy_in_stream(CUstream handle, const gpu_box *to, const gpu_box *from, gpu_extent extent,
+			unsigned int flags);
+
 CUresult thread_stream(CUcontext context, gpu_stream **stream);
 void thread_forget_contexts(void);
 

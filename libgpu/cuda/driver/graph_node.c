@@ -65,48 +65,32 @@ static CUDA_KERNEL_NODE_PARAMS_v1 kernel_params(const gpu_work *work)
 	return params;
 }
 
-/* One end of a CUDA_MEMCPY3D. */
-struct end {
-	CUmemorytype type;
-	const void *host;
-	CUdeviceptr device;
-	size_t x, y, z, pitch, height;
-};
-
-#define END(params, side)                                                                        \
-	((struct end){ (params)->side##MemoryType, (params)->side##Host, (params)->side##Device, \
-		       (params)->side##XInBytes, (params)->side##Y, (params)->side##Z,           \
-		       (params)->side##Pitch, (params)->side##Height })
-
-static CUresult locate(const CUDA_MEMCPY3D *params, struct end end, void **pointer)
+static CUresult check_end(const CUDA_MEMCPY3D *params, CUmemorytype type, const gpu_box *box)
 {
-	u64 base = end.type == CU_MEMORYTYPE_HOST ? (u64)end.host : end.device;
 	bool has_rows = params->Height > 1 || params->Depth > 1;
 	gpu_memory_info info;
 
-	if (end.type == CU_MEMORYTYPE_ARRAY)
-		return heddle_unsupported("an array in a graph's copy");
-	if ((has_rows && end.pitch != params->WidthInBytes) ||
-	    (params->Depth > 1 && end.height != params->Height))
+	if ((has_rows && box->row_pitch != params->WidthInBytes) ||
+	    (params->Depth > 1 && box->plane_pitch != box->row_pitch * params->Height))
 		return heddle_unsupported("a graph's copy with gaps between its rows");
-	*pointer = (void *)(base + (end.z * end.height + end.y) * end.pitch + end.x);
-	if (end.type == CU_MEMORYTYPE_DEVICE)
-		return result_of(gpu_memory_describe(*pointer, &info));
-	return end.type == CU_MEMORYTYPE_HOST || end.type == CU_MEMORYTYPE_UNIFIED ?
-		       CUDA_SUCCESS :
-		       CUDA_ERROR_INVALID_VALUE;
+	return type == CU_MEMORYTYPE_DEVICE ? result_of(gpu_memory_describe(box->pointer, &info)) :
+					      CUDA_SUCCESS;
 }
 
 static CUresult copy_work(const CUDA_MEMCPY3D *params, gpu_work *work)
 {
 	size_t *size = &work->copy.size;
+	gpu_box to, from;
 
-	work->type = GPU_WORK_COPY;
-	if (!params || __builtin_mul_overflow(params->WidthInBytes, params->Height, size) ||
+	TRY(copy_boxes(params, &to, &from));
+	if (__builtin_mul_overflow(params->WidthInBytes, params->Height, size) ||
 	    __builtin_mul_overflow(*size, params->Depth, size) || !*size)
 		return CUDA_ERROR_INVALID_VALUE;
-	TRY(locate(params, END(params, dst), &work->copy.to));
-	return locate(params, END(params, src), (void **)&work->copy.from);
+	work->type = GPU_WORK_COPY;
+	work->copy.to = to.pointer;
+	work->copy.from = from.pointer;
+	return check_end(params, params->dstMemoryType, &to) ?:
+		       check_end(params, params->srcMemoryType, &from);
 }
 
 static CUmemorytype memory_type(const void *pointer)

@@ -27,38 +27,10 @@ static CUresult kernel_node(const struct cudaKernelNodeParams *params, CUgraphNo
 		       registry_kernel(params->func, &to->kernel.func);
 }
 
-static const struct {
-	CUmemorytype from, to;
-} directions[] = {
-	[cudaMemcpyHostToHost] = { CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_HOST },
-	[cudaMemcpyHostToDevice] = { CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_DEVICE },
-	[cudaMemcpyDeviceToHost] = { CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_HOST },
-	[cudaMemcpyDeviceToDevice] = { CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_DEVICE },
-	[cudaMemcpyDefault] = { CU_MEMORYTYPE_UNIFIED, CU_MEMORYTYPE_UNIFIED },
-};
-
-#define COPY_END(side, type)                                                                     \
-	.side##MemoryType = params->side##Array ? CU_MEMORYTYPE_ARRAY : (type),                  \
-	.side##Host = params->side##Ptr.ptr, .side##Device = (CUdeviceptr)params->side##Ptr.ptr, \
-	.side##XInBytes = params->side##Pos.x, .side##Y = params->side##Pos.y,                   \
-	.side##Z = params->side##Pos.z, .side##Pitch = params->side##Ptr.pitch,                  \
-	.side##Height = params->side##Ptr.ysize
-
 static CUresult copy_node(const struct cudaMemcpy3DParms *params, CUgraphNodeParams *to)
 {
-	if (!params)
-		return CUDA_ERROR_INVALID_VALUE;
-	if (params->kind >= ARRAY_SIZE(directions))
-		return (CUresult)cudaErrorInvalidMemcpyDirection;
 	to->type = CU_GRAPH_NODE_TYPE_MEMCPY;
-	to->memcpy.copyParams = (CUDA_MEMCPY3D){
-		COPY_END(src, directions[params->kind].from),
-		COPY_END(dst, directions[params->kind].to),
-		.WidthInBytes = params->extent.width,
-		.Height = params->extent.height,
-		.Depth = params->extent.depth,
-	};
-	return CUDA_SUCCESS;
+	return copy_for_driver(params, &to->memcpy.copyParams);
 }
 
 static struct cudaMemcpy3DParms one_row(const void *to, const void *from, size_t size,
@@ -164,8 +136,8 @@ static CUresult get_copy(cudaGraphNode_t node, struct cudaMemcpy3DParms *params)
 
 	if (result)
 		return result;
-	while (kind < cudaMemcpyDefault && (directions[kind].from != copy.srcMemoryType ||
-					    directions[kind].to != copy.dstMemoryType))
+	while (kind < cudaMemcpyDefault && (copy_directions[kind].from != copy.srcMemoryType ||
+					    copy_directions[kind].to != copy.dstMemoryType))
 		kind++;
 	*params = one_row(copy.dstHost, copy.srcHost, copy.WidthInBytes, kind);
 	return CUDA_SUCCESS;

@@ -49,6 +49,12 @@ CUresult registry_variable(const void *shadow, CUdeviceptr *address, size_t *siz
 CUresult symbol_locate(const void **symbol, size_t offset, size_t size, enum cudaMemcpyKind kind,
 		       bool to_symbol);
 
+extern const struct copy_direction {
+	CUmemorytype from, to;
+} copy_directions[cudaMemcpyDefault + 1];
+
+CUresult copy_for_driver(const struct cudaMemcpy3DParms *params, CUDA_MEMCPY3D *to);
+
 /* The calls that nvcc's output makes. The toolkit declares them for C++ only. */
 #pragma GCC visibility push(default)
 void **__cudaRegisterFatBinary(void *wrapper);
