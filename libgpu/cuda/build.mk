@@ -41,3 +41,8 @@ $(basename $(LIBCUDART)): $(LIBCUDART)
 	$(call step,LN) ln -sf $(<F) $@
 
 ALL += $(basename $(LIBCUDA) $(LIBCUDART))
+
+cuda-calls: $(LIBCUDA) $(LIBCUDART)
+	$(Q)libgpu/cuda/support.sh $(CUDA_GEN)/driver_stubs.c $(LIBCUDA) $(CUDA_GEN)/runtime_stubs.c \
+		$(LIBCUDART) >docs/cuda-calls.md
+.PHONY: cuda-calls
