@@ -64,6 +64,8 @@ struct command {
 			const void *cpu_from;
 			u32 size;
 			bool to_vram, from_vram;
+			bool cpu_only; /* an end is pageable, so it waits for the stream to be idle
+					*/
 			bool pipelined; /* it may start before the copy before it has ended */
 		} copy;
 		struct fill {

@@ -113,6 +113,29 @@ gpu_status copy_record(gpu_stream *stream, struct place to, struct place from, s
 	return GPU_OK;
 }
 
+gpu_status copy_record_for_cpu(gpu_stream *stream, struct place to, struct place from, size_t size)
+{
+	size_t limit = from.cpu ? MAX_CPU_WRITE : MAX_CPU_READ;
+	struct copy copy = {
+		.cpu_to = reach(stream->context, to, size, limit),
+		.cpu_from = reach(stream->context, from, size, limit),
+		.size = size,
+		.to_vram = !to.cpu,
+		.from_vram = !from.cpu,
+		.cpu_only = true,
+	};
+	struct command *command;
+
+	if (!copy.cpu_to || !copy.cpu_from || !service_start(stream->context))
+		return GPU_NOT_READY;
+	command = stream_record(stream, COMMAND_COPY, ANY_ENGINE, 0);
+	if (!command)
+		return GPU_ERROR_OUT_OF_MEMORY;
+	command->copy = copy;
+	command->cpu_can_do = true;
+	return GPU_OK;
+}
+
 static gpu_status upload(gpu_stream *stream, struct place to, const void *from, size_t size)
 {
 	gpu_status status = stream_enter(stream);

@@ -9,6 +9,12 @@
 gpu_status copy_record(gpu_stream *stream, struct place to, struct place from, size_t size,
 		       bool pipelined);
 
+/*
+ * Record a small copy for the CPU to do, so that pageable memory is used in stream order too.
+ * GPU_NOT_READY, with no message, if the CPU cannot reach it. The caller has entered the stream.
+ */
+gpu_status copy_record_for_cpu(gpu_stream *stream, struct place to, struct place from, size_t size);
+
 /* Copy between any places. One with no buffer is finished with when this returns. */
 gpu_status copy_places(gpu_stream *stream, struct place to, struct place from, size_t size);
 

@@ -190,6 +190,11 @@ static enum outcome submit_one(struct batch *batch, struct command *command, enu
 	if (mode == SUBMIT_FOR_WAITER && stream->recorded - stream->submitted <= LOOK_AHEAD &&
 	    only_cpu_work_follows(stream, command) && service_start(stream->context))
 		return DEFERRED;
+	if (command->cpu_can_do && command->copy.cpu_only) {
+		batch_end(batch);
+		batch_alarm(stream);
+		return HELD;
+	}
 	if (!encode(batch, command))
 		return HELD;
 	count_submitted(stream);

@@ -185,11 +185,17 @@ static gpu_status add_copy(gpu_stream *stream, const gpu_work *what)
 	gpu_status status = memory_locate(what->copy.to, what->copy.size, &to) ?:
 				    memory_locate(what->copy.from, what->copy.size, &from);
 
-	if (status || what->copy.to == what->copy.from)
+	if (status || what->copy.to == what->copy.from || !what->copy.size)
 		return status;
-	if (to.context != stream->context || from.context != stream->context)
+	if (to.context == stream->context && from.context == stream->context)
+		return gpu_copy(stream, what->copy.to, what->copy.from, what->copy.size);
+	if ((to.context ?: stream->context) != stream->context ||
+	    (from.context ?: stream->context) != stream->context)
 		return add_errand(stream, what);
-	return gpu_copy(stream, what->copy.to, what->copy.from, what->copy.size);
+	status = stream_enter(stream) ?:
+					stream_leave(stream,
+						     copy_record_for_cpu(stream, to, from, what->copy.size));
+	return status == GPU_NOT_READY ? add_errand(stream, what) : status;
 }
 
 gpu_status gpu_stream_add(gpu_stream *stream, const gpu_work *what)

@@ -214,7 +214,8 @@ TEST(every_type_of_node_uses_memory_when_it_runs)
 	add(graph, &(gpu_work){ GPU_WORK_RECORD, .event = timed }, GPU_NODES(node));
 	add(graph, &(gpu_work){ GPU_WORK_FILL, .fill = { data + 1, 0x1234, 2, 4 } }, NO_NODES);
 	exec = new_exec(graph);
-	for (u32 run = 0; run < 3; run++) {
+	/* The CPU copies through a window once the page has been asked for often enough. */
+	for (u32 run = 0; run < 30; run++) {
 		sem_t *gate = block(other);
 
 		OK(gpu_event_record(outside, other));
