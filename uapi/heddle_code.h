@@ -109,7 +109,35 @@ struct heddle_code_entry {
 	__u32 params_size;
 	__u32 shared_size;
 	__u32 local_size;
-	__u32 pad[3];
+	__u32 pad;
+	__u64 check_address; /* a struct heddle_check, to have its accesses checked; or 0 */
+};
+
+enum heddle_region_kind {
+	HEDDLE_REGION_ALLOCATION,
+	HEDDLE_REGION_FREED,
+	HEDDLE_REGION_VARIABLE,
+};
+
+struct heddle_region {
+	__u64 start;
+	__u64 size;
+	__u64 name_address; /* a variable's, as a string */
+	__u32 kind;
+	__u32 pad;
+};
+
+#define HEDDLE_CHECK_MAX_REGIONS ((1 << 18) - 1)
+
+/*
+ * The memory that checked kernels may use, in rising order. The host changes it while they run:
+ * @version is odd during a change, and a reader that finds it changed starts again.
+ */
+struct heddle_check {
+	__u64 version;
+	__u64 count;
+	__u64 pad[2];
+	struct heddle_region regions[HEDDLE_CHECK_MAX_REGIONS];
 };
 
 /*
@@ -118,26 +146,39 @@ struct heddle_code_entry {
  * claims a record by moving @head, writes its text, and then its header. The host reads a record
  * whose header is not zero, zeroes all of it, and moves @tail. Text that does not fit is dropped.
  */
-#define HEDDLE_CONSOLE_BYTES (4 << 20)
+#define HEDDLE_CONSOLE_MIN_RING (512 << 10)
 #define HEDDLE_CONSOLE_MAX_TEXT (64 << 10)
 
 enum heddle_console_stream {
 	HEDDLE_CONSOLE_OUTPUT = 1, /* printf */
 	HEDDLE_CONSOLE_ERROR, /* assert */
 	HEDDLE_CONSOLE_FAULT, /* the cause of the fault that follows, for its report */
+	HEDDLE_CONSOLE_FINDING, /* one problem that checking found */
 };
+
+/* In a finding, this byte comes before each name, which may be mangled. */
+#define HEDDLE_FINDING_NAME "\1"
+#define HEDDLE_FINDING_MAX_TEXT 4095
+/* An address space makes this many at most, each for another place in the source. */
+#define HEDDLE_MAX_FINDINGS 101
 
 struct heddle_console_record {
 	__u32 stream;
 	__u32 size;
 };
 
+#define HEDDLE_DEFAULT_HEAP (512ULL << 20)
+#define HEDDLE_MAX_HEAP (8ULL << 30)
+
 struct heddle_console {
 	__u64 head; /* bytes ever claimed */
 	__u64 tail; /* bytes ever read */
 	__u64 dropped; /* records */
-	__u64 pad[5];
-	__u8 ring[HEDDLE_CONSOLE_BYTES - 64];
+	/* Multiples of the size of a record, which change only while no kernel runs. */
+	__u64 ring_address;
+	__u64 ring_size;
+	__u64 heap_size; /* what malloc() must be able to give */
+	__u64 pad[2];
 };
 
 #endif

@@ -63,6 +63,16 @@ int arena_unbind(u64 address, u64 size)
 	return 0;
 }
 
+void *sparse_alloc(u64 size)
+{
+	void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, RESERVED, -1, 0);
+
+	if (start == MAP_FAILED)
+		return NULL;
+	madvise(start, size, MADV_NOHUGEPAGE);
+	return start;
+}
+
 u64 arena_largest_run(void)
 {
 	return largest_run;

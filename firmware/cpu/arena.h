@@ -22,6 +22,9 @@ void *arena_range(u64 address, u64 size);
 /* The GPU address of @pointer, or 0 if it is not near the arena. */
 u64 arena_address(const void *pointer);
 
+/* Zeros outside the arena, of which only the pages that are touched take memory; or NULL. */
+void *sparse_alloc(u64 size);
+
 /* For any address at all, as a kernel would reach it. */
 static inline void *arena_pointer(u64 address)
 {

@@ -8,7 +8,7 @@ SOFT_GPU := $(O)/lib/heddle/heddle-cpu
 SOFT_GPU_COMPILER := $(O)/lib/heddle/heddle-ptx
 
 # Static: it starts sooner, and no shared library lies in the 64 TiB that the arena needs.
-$(SOFT_GPU): $(call objects,firmware/cpu) $(PTX_RUNTIME) $(UTIL)
+$(SOFT_GPU): $(call objects,firmware/cpu firmware/cpu/check) $(PTX_RUNTIME) $(UTIL)
 	$(call link,-static -lseccomp -lm)
 
 $(SOFT_GPU_COMPILER): $(call objects,firmware/cpu/compiler) $(O)/obj/firmware/cpu/compile.o \

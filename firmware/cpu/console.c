@@ -28,16 +28,31 @@ struct printer {
 	int argument_count;
 };
 
+static struct heddle_console *console_at(u64 address)
+{
+	return arena_range(align_down(address, RECORD_UNIT), sizeof(struct heddle_console));
+}
+
+u64 console_heap_size(u64 address)
+{
+	return address ? min_u64(console_at(address)->heap_size, HEDDLE_MAX_HEAP) :
+			 HEDDLE_DEFAULT_HEAP;
+}
+
 void console_write(u64 address, enum heddle_console_stream stream, const char *text, u32 size)
 {
 	struct heddle_console_record record = { stream, size };
 	u64 length = RECORD_UNIT + align_up(size, RECORD_UNIT), head, start, first;
 	struct heddle_console *console;
-	u64 room = sizeof(console->ring);
+	u64 ring_size, room;
+	u8 *ring;
 
 	if (!address || !size)
 		return;
-	console = arena_range(align_down(address, RECORD_UNIT), sizeof(*console));
+	console = console_at(address);
+	ring_size = align_down(*(_Atomic u64 *)&console->ring_size, RECORD_UNIT);
+	room = ring_size = max_u64(ring_size, HEDDLE_CONSOLE_MIN_RING);
+	ring = arena_range(align_down(console->ring_address, RECORD_UNIT), ring_size);
 	/* However much was printed, there is room to say what went wrong. */
 	if (stream != HEDDLE_CONSOLE_FAULT)
 		room -= stream == HEDDLE_CONSOLE_OUTPUT ? 2 * HEDDLE_CONSOLE_MAX_TEXT : MAX_FIELD;
@@ -52,11 +67,11 @@ void console_write(u64 address, enum heddle_console_stream stream, const char *t
 	} while (
 		!atomic_compare_exchange_weak((_Atomic u64 *)&console->head, &head, head + length));
 
-	start = (head + RECORD_UNIT) % sizeof(console->ring);
-	first = min_u64(size, sizeof(console->ring) - start);
-	memcpy(console->ring + start, text, first);
-	memcpy(console->ring, text + first, size - first);
-	*(_Atomic u64 *)(console->ring + head % sizeof(console->ring)) = *(u64 *)&record;
+	start = (head + RECORD_UNIT) % ring_size;
+	first = min_u64(size, ring_size - start);
+	memcpy(ring + start, text, first);
+	memcpy(ring, text + first, size - first);
+	*(_Atomic u64 *)(ring + head % ring_size) = *(u64 *)&record;
 }
 
 static struct printer *start_printing(u64 arguments)

@@ -6,6 +6,9 @@
 #include "firmware/cpu/ptx/runtime/run.h"
 #include "uapi/heddle_code.h"
 
+/* The size that the owner has set for the heap of malloc(). */
+u64 console_heap_size(u64 console);
+
 void console_write(u64 console, enum heddle_console_stream stream, const char *text, u32 size);
 
 /* These take GPU addresses. The first returns the arguments that it used, as CUDA's printf does. */

@@ -109,8 +109,7 @@ static void read_entry(u64 address, struct heddle_code_entry *entry)
 {
 	memcpy(entry, arena_range(address, sizeof(*entry)), sizeof(*entry));
 	atomic_signal_fence(memory_order_seq_cst);
-	if (entry->magic != HEDDLE_CODE_ENTRY_MAGIC || entry->pad[0] || entry->pad[1] ||
-	    entry->pad[2])
+	if (entry->magic != HEDDLE_CODE_ENTRY_MAGIC || entry->pad)
 		guard_raise(BACKEND_FAULT_INSTRUCTION, address);
 }
 
@@ -212,6 +211,7 @@ void grid_schedule(struct channel *channel, const struct hopper_qmd *qmd)
 	grid->variant = variant;
 	grid->launch.ptx = launch;
 	grid->launch.console = entry.console_address;
+	grid->launch.check = entry.check_address;
 	module_get_locked(variant->module);
 	channel->grids++;
 	scheduler_add_locked(&grid->job);

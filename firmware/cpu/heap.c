@@ -8,24 +8,23 @@
 #include "firmware/cpu/heap.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 
 #include "firmware/cpu/arena.h"
 
-#define MIN_ORDER 4
-#define NODES (UINT64_C(2) << (HEAP_ORDER - MIN_ORDER))
+#define NODES (UINT64_C(2) << (HEAP_ORDER - HEAP_MIN_ORDER))
 /* Both are more than any real shortfall. */
 #define FULL 0x7f
 #define ALLOCATED 0xff
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static u8 *shortfall;
+static u64 used;
 
 static bool create_locked(void)
 {
 	if (!shortfall && !mprotect(arena_pointer(HEAP_START), HEAP_SIZE, PROT_READ | PROT_WRITE))
-		shortfall = calloc(NODES, sizeof(*shortfall));
+		shortfall = sparse_alloc(NODES);
 	return shortfall;
 }
 
@@ -39,16 +38,18 @@ static void set_locked(u64 node, u8 value)
 	}
 }
 
-u64 heap_alloc(u64 size)
+u64 heap_alloc(u64 size, u64 budget)
 {
-	u32 order = size <= 1 << MIN_ORDER ? MIN_ORDER : 64 - __builtin_clzll(size - 1);
+	u32 order = heap_order(size);
 	u64 node = 1, address = 0;
 
 	pthread_mutex_lock(&lock);
-	if (create_locked() && order + shortfall[node] <= HEAP_ORDER) {
+	if (create_locked() && order + shortfall[node] <= HEAP_ORDER &&
+	    range_fits(used, UINT64_C(1) << order, budget)) {
 		for (u32 half = HEAP_ORDER - 1; half >= order; half--)
 			node = 2 * node + (order + shortfall[2 * node] > half);
 		set_locked(node, ALLOCATED);
+		used += UINT64_C(1) << order;
 		address = HEAP_START + (node << order) - HEAP_SIZE;
 	}
 	pthread_mutex_unlock(&lock);
@@ -57,10 +58,10 @@ u64 heap_alloc(u64 size)
 
 bool heap_free(u64 address)
 {
-	u64 offset = address - HEAP_START, node = (HEAP_SIZE + offset) >> MIN_ORDER;
+	u64 offset = address - HEAP_START, node = (HEAP_SIZE + offset) >> HEAP_MIN_ORDER;
 	bool found = false;
 
-	if (offset >= HEAP_SIZE || offset % (1 << MIN_ORDER))
+	if (offset >= HEAP_SIZE || offset % (1 << HEAP_MIN_ORDER))
 		return !address;
 	pthread_mutex_lock(&lock);
 	if (shortfall) {
@@ -69,8 +70,10 @@ bool heap_free(u64 address)
 			node /= 2;
 		found = shortfall[node] == ALLOCATED;
 	}
-	if (found)
+	if (found) {
 		set_locked(node, 0);
+		used -= HEAP_SIZE >> (63 - __builtin_clzll(node));
+	}
 	pthread_mutex_unlock(&lock);
 	return found;
 }

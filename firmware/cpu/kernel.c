@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "firmware/cpu/arena.h"
+#include "firmware/cpu/check/check.h"
 #include "firmware/cpu/console.h"
 #include "firmware/cpu/guard.h"
 #include "firmware/cpu/heap.h"
@@ -77,10 +78,12 @@ static u64 on_service(struct ptx_host *host __unused, enum ptx_service service, 
 		launch->blocks_since_assert |= 1;
 		break;
 	case PTX_SERVICE_MALLOC:
-		result = heap_alloc(args[0]);
+		/* Blocks are rounded up to less than twice their size. */
+		result = (launch->check ? check_malloc : heap_alloc)(
+			args[0], 2 * console_heap_size(launch->console));
 		break;
 	case PTX_SERVICE_FREE:
-		if (!heap_free(args[0]))
+		if (launch->check ? !check_free(args[0], thread) : !heap_free(args[0]))
 			kernel_fail(launch, "free(%#lx), which malloc() did not return", args[0]);
 		break;
 	}
@@ -99,13 +102,16 @@ void kernel_run(struct kernel_launch *launch, u64 first, u64 count)
 	if (!runner.worker) {
 		unsigned int index = scheduler_worker_index();
 
-		runner.host = (struct ptx_host){ arena_base, on_service, on_fault, on_relax, NULL };
+		runner.host = (struct ptx_host){ arena_base, on_service, on_fault, on_relax,
+						 check_event };
 		runner.worker = ptx_worker_create(&runner.host, index % scheduler_cores(),
 						  CPU_PRIVATE_START + index * PTX_WORKER_SPAN);
 		if (!runner.worker)
 			kernel_fail(launch, "the software GPU ran out of memory for a block");
 	}
 	runner.launch = launch;
+	if (launch->check)
+		check_begin(launch);
 	guard_set_interruptible(true);
 	ptx_run(runner.worker, &launch->ptx, first, count);
 	guard_set_interruptible(false);

@@ -9,7 +9,7 @@
 
 struct kernel_launch {
 	struct ptx_launch ptx;
-	u64 console;
+	u64 console, check; /* as in its struct heddle_code_entry */
 	/* Its threads go on for a while after a failed assertion, so that others can report theirs.
 	 */
 	_Atomic u64 blocks_since_assert;

@@ -190,6 +190,9 @@ struct variant *module_variant(const struct heddle_code_entry *entry, const u32 
 	command_require(entry->kernel != COMPILE_REPORT);
 	if (arena_largest_run() >= PTX_HUGE_SIZE || (u64)columns * block[0] > INT32_MAX)
 		key.flags |= PTX_VARIANT_HUGE;
+	/* The checker needs addresses to be exact even where an index wraps. */
+	if (entry->check_address)
+		key.flags |= PTX_VARIANT_WATCHED | PTX_VARIANT_HUGE;
 	for (variant = kernel->variants; variant; variant = variant->next) {
 		if (!memcmp(&variant->key, &key, sizeof(key)))
 			return variant;

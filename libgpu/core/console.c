@@ -7,8 +7,21 @@
 
 #include "libgpu/core/context.h"
 
-#define RING_SIZE sizeof(((struct heddle_console *)NULL)->ring)
+#define FIRST_RING (4 * MiB)
 #define RECORD_UNIT sizeof(struct heddle_console_record)
+
+void console_set_heap(struct console *console, u64 size)
+{
+	console->shared->heap_size = console->heap_size = size;
+}
+
+static void use_ring(struct console *console, struct heddle_console *shared,
+		     const struct buffer *buffer, u64 size)
+{
+	console->ring = (u8 *)buffer->cpu;
+	shared->ring_address = buffer->address;
+	shared->ring_size = console->ring_size = size;
+}
 
 gpu_status console_open(gpu_context *context, u64 *address)
 {
@@ -17,14 +30,18 @@ gpu_status console_open(gpu_context *context, u64 *address)
 	if (!console->shared) {
 		/* A buffer of its own is zero without being touched. */
 		gpu_status status = buffer_create(context, BUFFER_LOW_HOST,
-						  sizeof(struct heddle_console), &console->buffer);
+						  FIRST_RING + BACKEND_HOST_PAGE, &console->buffer);
+		struct heddle_console *shared;
 
 		if (status)
 			return status;
 		pthread_mutex_init(&console->lock, NULL);
-		console->shared = (struct heddle_console *)console->buffer->cpu;
+		shared = (struct heddle_console *)(console->buffer->cpu + FIRST_RING);
+		use_ring(console, shared, console->buffer, FIRST_RING);
+		console->shared = shared;
+		console_set_heap(console, HEDDLE_DEFAULT_HEAP);
 	}
-	*address = console->buffer->address;
+	*address = console->buffer->address + FIRST_RING;
 	return GPU_OK;
 }
 
@@ -38,38 +55,45 @@ void console_close(gpu_context *context)
 	console->shared = NULL;
 	pthread_mutex_destroy(&console->lock);
 	buffer_destroy(context, console->buffer);
+	if (console->large_ring)
+		buffer_destroy(context, console->large_ring);
 }
 
-static void pass_on(struct console *console, u32 stream, const u8 *text, size_t size)
+/* The text is in two parts, since it may wrap around the ring. */
+static void pass_on(struct console *console, u32 stream, const u8 *text, int size, int wrapped)
 {
-	size_t used = strlen(console->cause);
+	FILE *file = stream == HEDDLE_CONSOLE_OUTPUT ? stdout : stderr;
+	char finding[HEDDLE_FINDING_MAX_TEXT + 1];
 
-	if (stream == HEDDLE_CONSOLE_FAULT)
-		snprintf(console->cause + used, sizeof(console->cause) - used, "%.*s", (int)size,
-			 text);
-	else
-		fwrite(text, 1, size, stream == HEDDLE_CONSOLE_OUTPUT ? stdout : stderr);
+	if (stream == HEDDLE_CONSOLE_FAULT) {
+		/* Several blocks may fault at once. The first to say so is enough. */
+		if (!*console->cause)
+			snprintf(console->cause, sizeof(console->cause), "%.*s%.*s", size, text,
+				 wrapped, console->ring);
+	} else if (stream == HEDDLE_CONSOLE_FINDING) {
+		snprintf(finding, sizeof(finding), "%.*s%.*s", size, text, wrapped, console->ring);
+		check_report(finding);
+	} else {
+		fwrite(text, 1, size, file);
+		fwrite(console->ring, 1, wrapped, file);
+	}
 }
 
 /* Returns the length of the record at @tail, or 0 if it is not there yet. */
 static u64 take_record(struct console *console, u64 tail)
 {
-	u8 *ring = console->shared->ring;
-	_Atomic u64 *header = (_Atomic u64 *)(ring + tail % RING_SIZE);
-	u64 bits = *header, start = (tail + RECORD_UNIT) % RING_SIZE, length, first;
+	u8 *ring = console->ring;
+	_Atomic u64 *header = (_Atomic u64 *)(ring + tail % console->ring_size);
+	u64 bits = *header, start = (tail + RECORD_UNIT) % console->ring_size, length, first;
 	struct heddle_console_record record;
 
 	memcpy(&record, &bits, sizeof(record));
 	if (!bits || record.size > HEDDLE_CONSOLE_MAX_TEXT)
 		return 0;
-	/* Several blocks may fault at once. The first to say so is enough. */
-	if (record.stream != HEDDLE_CONSOLE_FAULT || !*console->cause) {
-		first = min_u64(record.size, RING_SIZE - start);
-		pass_on(console, record.stream, ring + start, first);
-		pass_on(console, record.stream, ring, record.size - first);
-	}
+	first = min_u64(record.size, console->ring_size - start);
+	pass_on(console, record.stream, ring + start, first, record.size - first);
 	length = align_up(record.size, RECORD_UNIT);
-	first = min_u64(length, RING_SIZE - start);
+	first = min_u64(length, console->ring_size - start);
 	memset(ring + start, 0, first);
 	memset(ring, 0, length - first);
 	*header = 0;
@@ -82,15 +106,15 @@ static void flush_locked(struct console *console)
 	u64 start = align_down(shared->tail, RECORD_UNIT), tail = start, length, dropped;
 
 	/* A kernel that is still printing must not keep the caller here. */
-	while (tail - start < RING_SIZE && (length = take_record(console, tail)))
+	while (tail - start < console->ring_size && (length = take_record(console, tail)))
 		tail += length;
 	fflush(stdout);
 	*(_Atomic u64 *)&shared->tail = tail;
 	dropped = *(_Atomic u64 *)&shared->dropped;
 	if (dropped != console->dropped)
 		fprintf(stderr,
-			"heddle: %zu printf calls were lost: kernels can print %d MiB between two waits\n",
-			dropped - console->dropped, HEDDLE_CONSOLE_BYTES >> 20);
+			"heddle: %zu printf calls were lost: kernels can print %zu KiB between two waits\n",
+			dropped - console->dropped, console->ring_size / KiB);
 	console->dropped = dropped;
 }
 
@@ -103,6 +127,25 @@ void console_flush(struct console *console)
 	pthread_mutex_lock(&console->lock);
 	flush_locked(console);
 	pthread_mutex_unlock(&console->lock);
+}
+
+gpu_status console_set_ring(gpu_context *context, u64 size)
+{
+	struct console *console = &context->console;
+	struct buffer *large = NULL;
+	gpu_status status =
+		size > FIRST_RING ? buffer_create(context, BUFFER_LOW_HOST, size, &large) : GPU_OK;
+
+	if (status)
+		return status;
+	pthread_mutex_lock(&console->lock);
+	flush_locked(console);
+	use_ring(console, console->shared, large ?: console->buffer, size);
+	pthread_mutex_unlock(&console->lock);
+	if (console->large_ring)
+		buffer_destroy(context, console->large_ring);
+	console->large_ring = large;
+	return GPU_OK;
 }
 
 void console_take_cause(struct console *console, char *cause)

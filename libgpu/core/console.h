@@ -11,16 +11,22 @@
 #define CONSOLE_CAUSE_SIZE 256
 
 struct console {
-	struct buffer *buffer;
+	struct buffer *buffer; /* the first ring, and then @shared */
+	struct buffer *large_ring; /* in place of that ring, or NULL */
+	u8 *ring;
+	u64 ring_size, heap_size;
 	struct heddle_console *_Atomic shared; /* NULL until a module needs it */
 	pthread_mutex_t lock; /* taken after the context's, and before stdio's */
 	u64 dropped; /* as last reported */
 	char cause[CONSOLE_CAUSE_SIZE]; /* of a fault, as the device told it */
 };
 
-/* These two with the context's lock held. */
+/* These four with the context's lock held. */
 gpu_status console_open(gpu_context *context, u64 *address);
 void console_close(gpu_context *context);
+/* For an open console. The ring can change only while the context has no work. */
+gpu_status console_set_ring(gpu_context *context, u64 size);
+void console_set_heap(struct console *console, u64 size);
 
 /* Pass the text on to stdout and stderr. As in CUDA, that is done when the program waits. */
 void console_flush(struct console *console);

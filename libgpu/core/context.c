@@ -81,8 +81,9 @@ static gpu_status start(gpu_context *context)
 		context->space = NULL;
 		return status;
 	}
-	return context_open_group(context) ?:
-					     stream_create_locked(context, &context->default_stream);
+	return check_open(context)		   ?:
+		       context_open_group(context) ?:
+		       stream_create_locked(context, &context->default_stream);
 }
 
 /* For a context with no work, however far start() got. */
@@ -97,6 +98,7 @@ static void destroy(gpu_context *context)
 	memory_free_all_locked(context);
 	events_free_all(context);
 	streams_free_all(context);
+	check_close(context);
 	console_close(context);
 	trace_close(context);
 	heap_free(context, &context->local_memory);
@@ -207,6 +209,7 @@ void contexts_trim(void)
 	process_lock(LOCK_OBJECTS);
 	list_for_each(gpu_context, context, &all_contexts, link) {
 		context_lock(context);
+		check_empty_quarantine(context);
 		heaps_trim(context, UINT64_MAX);
 		context_unlock(context);
 	}

@@ -10,6 +10,7 @@
 #include <pthread.h>
 
 #include "libgpu/core/channel.h"
+#include "libgpu/core/check.h"
 #include "libgpu/core/console.h"
 #include "libgpu/core/device.h"
 #include "libgpu/core/handle.h"
@@ -62,6 +63,7 @@ struct gpu_context {
 	pthread_mutex_t load_lock; /* held while a module loads */
 	struct handle_map modules, kernels;
 	struct console console;
+	struct check check;
 	struct trace_stamps stamps;
 
 	struct list allocations, buffers;

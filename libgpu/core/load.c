@@ -157,6 +157,19 @@ static gpu_status host_console(struct program_host *host, u64 *address)
 	return status;
 }
 
+static gpu_status host_declare(struct program_host *host, u64 address, u64 size, u64 name_address)
+{
+	gpu_context *context = loading(host)->context;
+	gpu_status status = context_lock_healthy(context);
+
+	if (status)
+		return status;
+	status = check_add(context, (struct heddle_region){ address, size, name_address,
+							    HEDDLE_REGION_VARIABLE, 0 });
+	context_unlock(context);
+	return status;
+}
+
 static void release(gpu_context *context, void *data)
 {
 	struct loaded_module *loaded = data;
@@ -227,7 +240,9 @@ static gpu_status load(gpu_context *context, gpu_module *module)
 			  .write = host_write,
 			  .read = host_read,
 			  .compile = host_compile,
-			  .console = host_console },
+			  .console = host_console,
+			  .check = context->check.table ? context->check.table->address : 0,
+			  .declare = host_declare },
 		.context = context,
 	};
 	context_unlock(context);

@@ -109,6 +109,10 @@ static void destroy_locked(struct allocation *allocation)
 	gpu_context *context = allocation->info.context;
 
 	list_remove(&allocation->link);
+	if (allocation->owned || allocation->info.kind == GPU_MEMORY_REGISTERED)
+		check_forget(context, (u64)allocation->info.device_base, allocation->info.size);
+	else if (context->check.table)
+		check_free(context, &allocation->block);
 	if (allocation->owned)
 		heap_free(context, &allocation->block);
 	else if (allocation->info.kind != GPU_MEMORY_REGISTERED)
@@ -143,6 +147,16 @@ static gpu_status alloc_block_locked(gpu_context *context, enum buffer_kind kind
 	return heap_alloc(context, kind, size, block);
 }
 
+static gpu_status announce(const struct allocation *allocation)
+{
+	const gpu_memory_info *info = &allocation->info;
+
+	if (!info->context->check.table || !info->device_base)
+		return GPU_OK;
+	return check_add(info->context, (struct heddle_region){ .start = (u64)info->device_base,
+								.size = info->size });
+}
+
 /* Takes the block, whether it succeeds or not. */
 static gpu_status publish_locked(gpu_context *context, gpu_memory_kind kind, size_t size,
 				 bool owned, struct block *block, void **pointer)
@@ -155,7 +169,8 @@ static gpu_status publish_locked(gpu_context *context, gpu_memory_kind kind, siz
 		*allocation = (struct allocation){ .info = { context, kind, base, size, base, 0 },
 						   .block = *block,
 						   .owned = owned };
-		status = enter(allocation);
+		status = owned ? GPU_OK : announce(allocation);
+		status = status ?: enter(allocation);
 	}
 	if (status) {
 		free(allocation);
@@ -177,7 +192,9 @@ static gpu_status alloc(gpu_context *context, gpu_memory_kind kind, size_t size,
 		return status;
 	if (kind == GPU_MEMORY_MANAGED)
 		status = managed_prepare(context, &buffer_kind);
-	status = status ?: alloc_block_locked(context, buffer_kind, size, &block);
+	status = status ?:
+			  alloc_block_locked(context, buffer_kind, check_pad(&context->check, size),
+					     &block);
 	status = status ?: publish_locked(context, kind, size, owned, &block, pointer);
 	context_unlock(context);
 	return status;
@@ -189,11 +206,13 @@ gpu_status gpu_stream_alloc(gpu_stream *stream, size_t size, void **pointer)
 					      diag(GPU_ERROR_INVALID_VALUE,
 						   "an allocation needs a size and a pointer");
 	struct block block;
+	u64 padded;
 
 	if (status)
 		return status;
-	if (!garbage_take_block(stream, size, &block))
-		status = alloc_block_locked(stream->context, BUFFER_DEVICE, size, &block);
+	padded = check_pad(&stream->context->check, size);
+	if (!garbage_take_block(stream, padded, &block))
+		status = alloc_block_locked(stream->context, BUFFER_DEVICE, padded, &block);
 	status = status ?:
 			  publish_locked(stream->context, GPU_MEMORY_DEVICE, size, false, &block,
 					 pointer);
@@ -251,6 +270,7 @@ gpu_status gpu_stream_free(gpu_stream *stream, void *pointer)
 	gpu_status status = stream_enter(stream);
 	struct allocation *allocation = NULL;
 	gpu_memory_info info;
+	struct block block;
 
 	if (status)
 		return status;
@@ -264,9 +284,15 @@ gpu_status gpu_stream_free(gpu_stream *stream, void *pointer)
 		return stream_leave(stream, diag(GPU_ERROR_INVALID_VALUE,
 						 "%p is not device memory of the stream's context",
 						 pointer));
-	garbage_add_block(stream->context, stream, &allocation->block);
+	if (!info.context->check.table)
+		garbage_add_block(stream->context, stream, &allocation->block);
+	block = allocation->block;
+	allocation->block.buffer = NULL;
 	destroy_locked(allocation);
-	return stream_leave(stream, GPU_OK);
+	status = stream_leave(stream, GPU_OK);
+	if (block.buffer)
+		check_free_on(info.context, stream, &block);
+	return status;
 }
 
 void gpu_memory_trim(void)
@@ -332,10 +358,12 @@ gpu_status gpu_host_register(gpu_context *context, void *pointer, size_t size)
 	} else {
 		status = status_no_memory();
 	}
-	if (status)
+	if (status) {
 		free(allocation);
-	else if (context_can(context, BACKEND_PINS))
+	} else if (context_can(context, BACKEND_PINS)) {
 		try_pin(allocation, first, length);
+		announce(allocation);
+	}
 	context_unlock(context);
 	return status;
 }
@@ -446,7 +474,8 @@ gpu_status gpu_memory_usage(gpu_context *context, size_t *free_bytes, size_t *to
 	garbage_collect(context);
 	status = status_from_errno(context->ops->vram_free(context->device->backend, &bytes));
 	*free_bytes = bytes + context->heaps[BUFFER_DEVICE].cached_bytes +
-		      context->heaps[BUFFER_LOW_DEVICE].cached_bytes;
+		      context->heaps[BUFFER_LOW_DEVICE].cached_bytes +
+		      context->check.quarantined_vram;
 	*total_bytes = context->device->info.memory_size;
 	context_unlock(context);
 	return status;

@@ -12,6 +12,7 @@
 
 /* Kernels have no registers here. This many leaves every shape of block at full occupancy. */
 #define NOMINAL_REGISTERS 32
+#define RED_ZONE (4 * KiB)
 #define MAX_DATA (1024 * GiB)
 
 struct load {
@@ -134,7 +135,7 @@ static gpu_status place_variables(struct load *load)
 {
 	struct program *program = load->program;
 	enum program_memory kind = PROGRAM_DATA;
-	u64 size = 0, align = 1, base;
+	u64 gap = load->host->check ? RED_ZONE : 0, size = gap, align = 1, base;
 	gpu_status status;
 
 	for (u32 i = 0; i < program->variable_count; i++) {
@@ -151,7 +152,7 @@ static gpu_status place_variables(struct load *load)
 			return check_damage(load);
 		if (!range_fits(variable->address, from->size, MAX_DATA))
 			return diag(GPU_ERROR_OUT_OF_MEMORY, "%s is too large", variable->name);
-		size = variable->address + from->size;
+		size = variable->address + from->size + gap;
 		align = max_u64(align, from->align);
 		if (from->flags & HEDDLE_CODE_MANAGED)
 			kind = PROGRAM_MANAGED;
@@ -178,6 +179,9 @@ static gpu_status initialise_variable(struct load *load, u32 index)
 
 	load->damaged |= size > from->size;
 	status = check_damage(load);
+	if (!status && host->check && from->size)
+		status = host->declare(host, address, from->size,
+				       load->code.report_address + from->name.offset);
 	if (!status && size)
 		status = host->write(host, address, data, size);
 	for (u32 i = 0; i < fixup_count && !status; i++) {
@@ -253,6 +257,7 @@ static gpu_status write_entries(struct load *load)
 			.params_size = kernel->params_size,
 			.shared_size = kernel->shared_size,
 			.local_size = kernel->local_size,
+			.check_address = host->check,
 		};
 	}
 	for (u32 i = 0; i < program->variable_count; i++)

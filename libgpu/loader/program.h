@@ -33,6 +33,10 @@ struct program_host {
 	/* The address of the context's struct heddle_console. Without this, kernels print nothing.
 	 */
 	gpu_status (*console)(struct program_host *host, u64 *address);
+	/* The address of its struct heddle_check, or 0. If there is one, each variable is declared.
+	 */
+	u64 check;
+	gpu_status (*declare)(struct program_host *host, u64 address, u64 size, u64 name_address);
 };
 
 struct program_param {

@@ -41,6 +41,15 @@ void choose_device(const char *name);
 __attribute__((noreturn)) void execute(const char *program, char **argv);
 /* The same, on Heddle's libraries. */
 __attribute__((noreturn)) void run_program(char **argv, bool force);
+/* The same in a child. Returns its exit status, or as a shell does, 128 plus its signal. */
+int run_and_wait(char **argv, bool force, bool output_to_stderr);
+/* Put a path for @fd in the environment of programs, or exit. */
+void publish_descriptor(const char *variable, int fd);
+/* For heddle run --check. @device is from --device, or NULL. Returns the exit status. */
+int check_program(char **argv, bool force, const char *device);
+
+/* Takes and returns a string for free(). */
+char *demangle(char *name);
 
 /* Whether the file is a program that cannot work on Heddle. If so, says why and what to do. */
 bool inspect_finds_problem(const char *path, const char *name);

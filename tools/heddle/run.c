@@ -17,8 +17,9 @@
 #include "tools/heddle/heddle.h"
 
 static const char usage[] =
-	"Usage: heddle run [--device D] [--force] [--] PROGRAM [ARGUMENT...]\n"
+	"Usage: heddle run [--check] [--device D] [--force] [--] PROGRAM [ARGUMENT...]\n"
 	"Run a program, and all that it starts, on Heddle's CUDA libraries in place of NVIDIA's.\n\n"
+	"  --check      report bad accesses and races in kernels, on the software GPU\n"
 	"  --device D   nvidia, drm or cpu; the default is the best one present\n"
 	"  --force      run a program even if it seems to need NVIDIA's own driver\n";
 
@@ -61,21 +62,28 @@ void run_program(char **argv, bool force)
 int run_main(int argc, char **argv)
 {
 	static const struct option options[] = {
+		{ "check", no_argument, NULL, 'c' },
 		{ "device", required_argument, NULL, 'd' },
 		{ "force", no_argument, NULL, 'f' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
-	bool force = false;
-	int option;
+	bool check = false, force = false;
+	const char *device = NULL;
 
-	while ((option = getopt_long(argc, argv, "+d:fh", options, NULL)) == 'd' || option == 'f') {
-		if (option == 'd')
-			choose_device(optarg);
-		else
+	for (int option; (option = getopt_long(argc, argv, "+d:fh", options, NULL)) != -1;) {
+		if (option == 'c')
+			check = true;
+		else if (option == 'd')
+			choose_device(device = optarg);
+		else if (option == 'f')
 			force = true;
+		else
+			return show_usage(usage, option == 'h');
 	}
-	if (option != -1 || optind == argc)
-		return show_usage(usage, option == 'h');
+	if (optind == argc)
+		return show_usage(usage, false);
+	if (check)
+		return check_program(argv + optind, force, device);
 	run_program(argv + optind, force);
 }

@@ -7,9 +7,6 @@
 
 #include "tools/heddle/heddle.h"
 
-/* From the C++ library. */
-char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
-
 static const char *const type_names[TRACE_TYPES] = {
 	[TRACE_COPY_IN] = "[copy to device]",
 	[TRACE_COPY_OUT] = "[copy to host]",
@@ -52,18 +49,14 @@ static void *intern(void *item, void **tree, int (*compare)(const void *, const 
 static char *read_name(const struct timeline *timeline, u64 offset)
 {
 	const struct trace_name *name = (const void *)(timeline->bytes + offset);
-	char *text, *plain;
+	char *text;
 
 	if (!offset || !range_fits(offset, sizeof(*name), timeline->size) ||
 	    name->head.type != TRACE_NAME)
 		return need(strdup("[unknown]"));
 	text = need(strndup(name->text,
 			    min_u64(name->length, timeline->size - offset - sizeof(*name))));
-	/* Without the test, a kernel called "f" would become "float". */
-	plain = has_prefix(text, "_Z") ? __cxa_demangle(text, NULL, NULL, NULL) : NULL;
-	if (plain)
-		free(text);
-	return plain ?: text;
+	return demangle(text);
 }
 
 static const char *name_at(struct timeline *timeline, trace_ref ref)

@@ -4,11 +4,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tools/heddle/heddle.h"
@@ -44,11 +42,9 @@ static void open_output(struct session *session)
 		err(EXIT_CANNOT_PREPARE, "cannot write %s", session->path);
 }
 
-/* Programs open it through /proc, so that it reaches those that inherit no descriptors. */
 static void create_buffer(struct session *session)
 {
 	int fd = memfd_create("heddle-trace", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	char path[64];
 
 	if (fd < 0 || ftruncate(fd, session->size) ||
 	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW))
@@ -57,54 +53,7 @@ static void create_buffer(struct session *session)
 	if (session->header == MAP_FAILED)
 		err(EXIT_CANNOT_PREPARE, "cannot map memory to record in");
 	*session->header = (struct trace_header){ TRACE_MAGIC, session->size, TRACE_PAGE, 0 };
-	snprintf(path, sizeof(path), "/proc/%d/fd/%d", getpid(), fd);
-	if (setenv(TRACE_VARIABLE, path, true))
-		err(EXIT_CANNOT_PREPARE, TRACE_VARIABLE);
-}
-
-/* A signal that asks for an end is for the program. The terminal sends it there by itself. */
-static int wait_for(pid_t child, const sigset_t *signals)
-{
-	siginfo_t signal;
-	int status;
-
-	while (waitpid(child, &status, WNOHANG) != child)
-		if (sigwaitinfo(signals, &signal) > 0 && signal.si_signo != SIGCHLD &&
-		    signal.si_code != SI_KERNEL)
-			kill(child, signal.si_signo);
-	return status;
-}
-
-static int run(const struct session *session, char **argv)
-{
-	static const int caught[] = { SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM };
-	sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
-	sigset_t signals, before;
-	pid_t child;
-	int status;
-
-	sigemptyset(&signals);
-	for (size_t i = 0; i < ARRAY_SIZE(caught); i++)
-		sigaddset(&signals, caught[i]);
-	sigprocmask(SIG_BLOCK, &signals, &before);
-	child = fork();
-	if (child < 0) {
-		warn("cannot start %s", *argv);
-		return W_EXITCODE(EXIT_CANNOT_PREPARE, 0);
-	}
-	if (!child) {
-		signal(SIGCHLD, on_child);
-		sigprocmask(SIG_SETMASK, &before, NULL);
-		if (session->to_stdout)
-			dup2(STDERR_FILENO, STDOUT_FILENO);
-		run_program(argv, session->force);
-	}
-	status = wait_for(child, &signals);
-	/* The signal that ended the program must not end this process too, but the next may. */
-	while (sigtimedwait(&signals, NULL, &(struct timespec){ 0 }) > 0)
-		;
-	sigprocmask(SIG_SETMASK, &before, NULL);
-	return status;
+	publish_descriptor(TRACE_VARIABLE, fd);
 }
 
 static void write_trace(const struct session *session, u64 start, struct tracepoints *tracepoints)
@@ -142,12 +91,9 @@ static int trace(struct session *session, char **argv)
 	open_output(session);
 	start = now_ns();
 	has_tracepoints = tracepoints_start(&tracepoints);
-	status = run(session, argv);
+	status = run_and_wait(argv, session->force, session->to_stdout);
 	if (has_tracepoints)
 		tracepoints_stop(&tracepoints);
-	if (WIFSIGNALED(status))
-		warnx("%s: %s", *argv, strsignal(WTERMSIG(status)));
-	status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 
 	if (session->header->processes || status < EXIT_CANNOT_PREPARE || status > EXIT_NOT_FOUND)
 		write_trace(session, start, has_tracepoints ? &tracepoints : NULL);

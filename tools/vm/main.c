@@ -31,6 +31,7 @@ static const char usage[] =
 	"  --strict                check the kernel's heap, and fail on any kernel warning\n"
 	"  --console               show the kernel's console at the end\n"
 	"  --reboots N             let the guest reboot N times; the program runs after each\n"
+	"  --check                 run the program through `heddle run --check`\n"
 	"  --bare                  do not run the program through `heddle run`\n";
 
 /* How the kernel starts a report. Any other report ends in one of these too. */
@@ -62,6 +63,7 @@ static void parse_options(struct vm *vm, int argc, char **argv)
 		{ "reboots", required_argument, NULL, 'r' },
 		{ "strict", no_argument, NULL, 's' },
 		{ "console", no_argument, NULL, 'v' },
+		{ "check", no_argument, NULL, 'C' },
 		{ "bare", no_argument, NULL, 'b' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
@@ -106,6 +108,10 @@ static void parse_options(struct vm *vm, int argc, char **argv)
 		case 'v':
 			vm->show_console = true;
 			break;
+		case 'C':
+			vm->check = true;
+			setenv("HEDDLE_DEVICE", "cpu", 1);
+			break;
 		case 'b':
 			vm->bare = true;
 			break;
@@ -118,6 +124,8 @@ static void parse_options(struct vm *vm, int argc, char **argv)
 	}
 	if (optind == argc)
 		errx(VM_FAILED, "name a program to run; --help lists the options");
+	if (vm->check && vm->bare)
+		errx(VM_FAILED, "--check needs `heddle run`, which --bare leaves out");
 	vm->program = argv + optind;
 }
 
@@ -144,6 +152,8 @@ static void send_job(const struct vm *vm, unsigned int boot)
 	if (!vm->bare) {
 		wire_send_string(vm->port, WIRE_ARGUMENT, vm_format("%s/bin/heddle", vm->prefix));
 		wire_send_string(vm->port, WIRE_ARGUMENT, "run");
+		if (vm->check)
+			wire_send_string(vm->port, WIRE_ARGUMENT, "--check");
 		wire_send_string(vm->port, WIRE_ARGUMENT, "--");
 	}
 	for (char **argument = vm->program; *argument; argument++)

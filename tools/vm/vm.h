@@ -19,7 +19,7 @@ struct vm {
 	/* What the user asked for. */
 	const char *kernel, *module, *append;
 	unsigned int devices, memory_mib, cpus, reboots;
-	bool strict, bare, show_console;
+	bool strict, bare, check, show_console;
 	struct words firmware_options, qemu_options;
 	char **program;
 

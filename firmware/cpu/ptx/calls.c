@@ -109,6 +109,7 @@ static void call_service(struct flattener *f, struct instance *in, const struct 
 {
 	struct ptx_atom atoms[1 + PTX_SERVICE_ARGS];
 	struct graph *g = f->g;
+	struct node *node;
 
 	atoms[0] = graph_register(g, PTX_B64);
 	for (u32 i = 0; i < PTX_SERVICE_ARGS; i++) {
@@ -118,7 +119,9 @@ static void call_service(struct flattener *f, struct instance *in, const struct 
 		atoms[1 + i] = graph_register(g, PTX_B64);
 		copy(f, in_register(atoms[1 + i]), actual(f, in, insn, call->arguments, i));
 	}
-	graph_internal(g, f->at, KIND_SERVICE, service, atoms, ARRAY_SIZE(atoms));
+	node = graph_internal(g, f->at, KIND_SERVICE, service, atoms, ARRAY_SIZE(atoms));
+	node->insn.line = insn->line;
+	node->insn.origin = insn->origin;
 	if (!call->results && insn->operands[0].count)
 		copy(f, actual(f, in, insn, 0, 0), in_register(atoms[0]));
 	if (service == PTX_SERVICE_ASSERTFAIL)

@@ -197,6 +197,9 @@ static bool describe(const struct graph *g, const struct node *node, struct ptx_
 	} else if (node->decoded.kind == KIND_BARRIER) {
 		site->action =
 			node->decoded.mode == BARRIER_ARRIVE ? PTX_DO_ARRIVE : PTX_DO_BARRIER;
+	} else if (node->decoded.kind == KIND_SERVICE) {
+		site->action = PTX_DO_FREE;
+		return node->decoded.mode == PTX_SERVICE_FREE;
 	} else if (is_matrix_move(node)) {
 		lower_begin(&l, &node->insn, 1);
 		site->action = PTX_DO_MATRIX;

@@ -65,7 +65,17 @@ static CUresult check_limit(CUlimit limit)
 {
 	if (limit >= CU_LIMIT_MAX)
 		return CUDA_ERROR_INVALID_VALUE;
-	return limit == CU_LIMIT_STACK_SIZE ? CUDA_SUCCESS : CUDA_ERROR_UNSUPPORTED_LIMIT;
+	return limit <= CU_LIMIT_MALLOC_HEAP_SIZE ? CUDA_SUCCESS : CUDA_ERROR_UNSUPPORTED_LIMIT;
+}
+
+static gpu_limit native_limit(CUlimit limit)
+{
+	return limit == CU_LIMIT_MALLOC_HEAP_SIZE ? GPU_LIMIT_MALLOC_HEAP : GPU_LIMIT_PRINTF_BUFFER;
+}
+
+static CUresult limit_result(gpu_status status)
+{
+	return status == GPU_ERROR_NOT_SUPPORTED ? CUDA_ERROR_UNSUPPORTED_LIMIT : result_of(status);
 }
 
 CUresult cuCtxGetLimit(size_t *value, CUlimit limit)
@@ -73,8 +83,11 @@ CUresult cuCtxGetLimit(size_t *value, CUlimit limit)
 	CUcontext context;
 
 	TRY(context_get(&context) ?: check_limit(limit));
-	return value ? result_of(gpu_context_stack_size(context->gpu, value)) :
-		       CUDA_ERROR_INVALID_VALUE;
+	if (!value)
+		return CUDA_ERROR_INVALID_VALUE;
+	if (limit == CU_LIMIT_STACK_SIZE)
+		return result_of(gpu_context_stack_size(context->gpu, value));
+	return limit_result(gpu_context_limit(context->gpu, native_limit(limit), value));
 }
 
 CUresult cuCtxSetLimit(CUlimit limit, size_t value)
@@ -82,7 +95,9 @@ CUresult cuCtxSetLimit(CUlimit limit, size_t value)
 	CUcontext context;
 
 	TRY(context_get(&context) ?: check_limit(limit));
-	return result_of(gpu_context_set_stack_size(context->gpu, value));
+	if (limit == CU_LIMIT_STACK_SIZE)
+		return result_of(gpu_context_set_stack_size(context->gpu, value));
+	return limit_result(gpu_context_set_limit(context->gpu, native_limit(limit), value));
 }
 
 CUresult cuCtxGetCacheConfig(CUfunc_cache *config)

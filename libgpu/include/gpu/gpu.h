@@ -166,6 +166,18 @@ gpu_status gpu_context_recover(gpu_context *context);
 gpu_status gpu_context_stack_size(gpu_context *context, size_t *size);
 gpu_status gpu_context_set_stack_size(gpu_context *context, size_t size);
 
+typedef enum gpu_limit {
+	GPU_LIMIT_PRINTF_BUFFER, /* what kernels can print between two waits: 4 MiB at first */
+	GPU_LIMIT_MALLOC_HEAP, /* what their malloc() can give at least: 512 MiB at first */
+} gpu_limit;
+
+/*
+ * Get or set one of these sizes, on a device whose kernels have printf() and malloc(). Setting
+ * waits for the context's work, and may round or clamp the size.
+ */
+gpu_status gpu_context_limit(gpu_context *context, gpu_limit limit, size_t *size);
+gpu_status gpu_context_set_limit(gpu_context *context, gpu_limit limit, size_t size);
+
 /* Memory */
 
 typedef enum gpu_memory_kind {

@@ -21,6 +21,7 @@ enum ptx_action {
 	PTX_DO_MEET, /* its @values are member masks */
 	PTX_DO_BARRIER, /* its @values are the barrier's number, with the count of threads above */
 	PTX_DO_ARRIVE, /* the same, with no wait */
+	PTX_DO_FREE, /* a call of free() follows */
 };
 
 enum ptx_space {
