@@ -34,8 +34,8 @@ endef
 $(O)/obj/%.aux: %.c $(O)/obj/%.o
 	$(Q)gcc $(call cppflags,$<) -std=gnu11 -w -fsyntax-only -aux-info $@ $<
 $(O)/obj/%.bodies.o: $(O)/obj/%.all.o $(O)/obj/%.calls.c
-	$(call step,RENAME) objcopy $$(awk -F', ' '/^WRAP/ { print "--redefine-sym", $$2 "=" $$2 ".body" }' \
-		$(word 2,$^)) $< $@
+	$(call step,RENAME) objcopy $< $@ \
+		$$(awk -F', ' '/^WRAP/ { print "--redefine-sym", $$2 "=" $$2 ".body" }' $(word 2,$^))
 
 $(eval $(call traced_rules,libgpu/core))
 $(LIBGPU).1: $(call traced,libgpu/core) $(LOADER) $(BACKENDS) $(UTIL)
