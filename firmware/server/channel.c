@@ -2,7 +2,8 @@
 /*
  * A guest's channel. Entries are copied from its ring to the backend's in batches, and each batch
  * ends in a trailer: a pushbuffer of the firmware's that releases the batch's number. That gives
- * the count of finished entries, and the room in the backend's ring.
+ * the count of finished entries, and the room in the backend's ring. A time limit is for one entry,
+ * so under it each entry is a batch.
  *
  * On the card, a channel that waits for its grids to end stalls all compute channels of its group,
  * so streams would not overlap. A compute channel's trailer waits only if there is a time limit to
@@ -50,6 +51,7 @@ struct channel {
 	struct trailers *trailers;
 	u64 address; /* of the trailers */
 	bool waits_for_idle;
+	u64 batch_limit; /* in entries */
 
 	u64 get, finished; /* entries */
 	u64 batches, finished_batches;
@@ -90,6 +92,7 @@ int channel_create(struct device *device, struct group *group, const struct comm
 	if (error)
 		goto unbind;
 	channel->waits_for_idle = group->timeout_ns || command->is.engine != HEDDLE_ENGINE_COMPUTE;
+	channel->batch_limit = group->timeout_ns ? 1 : BACKEND_RING_ENTRIES;
 	group->channels[command->is.channel] = channel;
 	return 0;
 
@@ -175,7 +178,7 @@ static enum heddle_fault_kind fetch(struct device *device, struct channel *chann
 		return HEDDLE_FAULT_COMMAND;
 	if (!count || used + 2 > BACKEND_RING_ENTRIES)
 		return HEDDLE_FAULT_NONE;
-	count = min_u64(count, BACKEND_RING_ENTRIES - used - 1);
+	count = min_u64(min_u64(count, channel->batch_limit), BACKEND_RING_ENTRIES - used - 1);
 	for (u64 i = 0; i < count; i++) {
 		entries[i] = guest_read(ring->entries[(channel->get + i) % HEDDLE_RING_ENTRIES]);
 		if (!is_plain(entries[i]))

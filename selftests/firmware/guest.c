@@ -263,11 +263,18 @@ void context_put(struct context *context, u64 entry)
 	guest_wake(context->guest);
 }
 
+u64 context_entry(struct context *context)
+{
+	u32 first = context->begun;
+
+	context->begun = context->cursor;
+	return (VA + offsetof(struct buffer, words[first])) |
+	       HOPPER_PUT(ENTRY_WORDS, context->cursor - first);
+}
+
 void context_submit(struct context *context)
 {
-	context_put(context, (VA + offsetof(struct buffer, words[context->begun])) |
-				     HOPPER_PUT(ENTRY_WORDS, context->cursor - context->begun));
-	context->begun = context->cursor;
+	context_put(context, context_entry(context));
 }
 
 u32 context_finish(struct context *context)

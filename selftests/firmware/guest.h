@@ -100,7 +100,8 @@ void context_emit(struct context *context, u32 method, const u32 *data, size_t s
 void context_semaphore(struct context *context, u32 operation, u64 address, u64 value);
 void context_copy(struct context *context, u64 to, u64 from, u32 size);
 void context_put(struct context *context, u64 entry);
-/* Submit what has been emitted. */
+/* Make an entry of what has been emitted, or submit one. */
+u64 context_entry(struct context *context);
 void context_submit(struct context *context);
 /* Wait until all has finished, or the group has faulted, and give the fault's kind. */
 u32 context_finish(struct context *context);

@@ -102,6 +102,25 @@ TEST(a_time_limit_ends_its_own_group_only)
 	check_neighbour_and_quit();
 }
 
+/* Otherwise many short entries that arrive together would run out of time as one long one. */
+TEST(a_time_limit_starts_again_with_each_entry)
+{
+	const u64 count = 3;
+
+	start(UINT32_MAX);
+	for (u64 i = 0; i < count; i++) {
+		wait_for_cpu(i + 1);
+		context.ring->entries[i] = context_entry(&context);
+	}
+	__atomic_store_n(&context.ring->put, count, __ATOMIC_RELEASE);
+	guest_wake(&guest);
+	for (u64 i = 1; i <= count; i++) {
+		context.buffer->data[0] = i;
+		AWAIT(context.ring->finished == i);
+	}
+	check_neighbour_and_quit();
+}
+
 TEST(a_fault_names_its_address)
 {
 	start(0);
