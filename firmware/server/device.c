@@ -139,12 +139,13 @@ static bool serve_requests(struct device *device)
 	return true;
 }
 
-static bool serve_guest(struct device *device, u64 now)
+static bool serve_guest(struct device *device)
 {
 	bool moved = false;
 
+	/* Stopping one group takes time, which must not count against the next one's limit. */
 	list_for_each(struct group, group, &device->by_rank, link)
-		moved |= group_serve(device, group, now);
+		moved |= group_serve(device, group, now_ns());
 	return mailbox_serve(device) || moved;
 }
 
@@ -189,7 +190,7 @@ static bool nap(struct device *device, u64 quiet_ns)
 	guest_write(control->asleep, device->naps);
 	/* Either the guest sees that the device sleeps, or the device sees what the guest wrote. */
 	guest_barrier();
-	moved = serve_guest(device, now_ns());
+	moved = serve_guest(device);
 	if (!moved)
 		listen_for(device, timeout_ms);
 	guest_write(control->asleep, 0);
@@ -209,7 +210,7 @@ static void *run(void *argument)
 			listen_for(device, -1);
 			continue;
 		}
-		moved = serve_guest(device, now);
+		moved = serve_guest(device);
 		if (moved || now - alive_at < device->options.spin_ns) {
 			listen_for(device, 0);
 			cpu_relax();
