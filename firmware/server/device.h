@@ -53,6 +53,7 @@ struct space {
 	struct backend_space *backend;
 	struct range_set bindings;
 	unsigned int groups;
+	bool ending; /* it has no group, and will never get one */
 };
 
 struct group {

@@ -143,7 +143,7 @@ static void unbind_within(struct device *device, struct space *space, u64 addres
 		int error = device->ops->unbind(space->backend, range->start, binding->memory,
 						range->size);
 
-		if (error && error != -ENODEV && space->groups) {
+		if (error && error != -ENODEV && !space->ending) {
 			device->broken = true;
 			return;
 		}
@@ -201,6 +201,7 @@ static void destroy(struct device *device, u32 id)
 {
 	struct space *space = device->spaces[id];
 
+	space->ending = true;
 	unbind_within(device, space, 0, DEVICE_VA_END);
 	device->ops->space_destroy(space->backend);
 	device->spaces[id] = NULL;
