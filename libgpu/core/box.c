@@ -2,7 +2,7 @@
 /*
  * Copies and fills of rows with gaps between them. A plane of short rows is one command, or one
  * kernel within VRAM, and pageable rows are packed into pinned memory on the way. Whatever else
- * there is, such as long rows or a capture, goes row by row.
+ * there is, such as long rows, goes row by row.
  */
 #include <string.h>
 
@@ -17,8 +17,7 @@ enum {
 	PACKED_SIZE = 4 * MiB
 };
 
-/* Where a box lies, once it is known to be within its allocation. */
-static gpu_status locate(const gpu_box *box, gpu_extent extent, struct place *place)
+gpu_status box_locate(const gpu_box *box, gpu_extent extent, struct place *place)
 {
 	size_t plane, span;
 
@@ -49,10 +48,10 @@ static void simplify(gpu_box *a, gpu_box *b, gpu_extent *extent)
 		*extent = (gpu_extent){ extent->width * extent->rows, 1, extent->planes };
 }
 
-static bool fits_one_command(const gpu_stream *stream, const gpu_box *box, gpu_extent extent)
+static bool fits_one_command(const gpu_box *box, gpu_extent extent)
 {
-	return !stream->diverted && extent.rows > 1 && extent.width < LONG_ROW &&
-	       extent.rows <= INT32_MAX && box->row_pitch <= INT32_MAX;
+	return extent.rows > 1 && extent.width < LONG_ROW && extent.rows <= INT32_MAX &&
+	       box->row_pitch <= INT32_MAX;
 }
 
 static bool gpu_reaches(const gpu_stream *stream, struct place place)
@@ -145,16 +144,19 @@ gpu_status gpu_copy_box(gpu_stream *stream, const gpu_box *to_box, const gpu_box
 	gpu_box to, from;
 	bool at_once;
 
-	if (status || !extent.width || !extent.rows || !extent.planes)
+	if (status || box_is_empty(extent))
 		return status ?: context_status(stream->context);
-	status = locate(to_box, extent, &target) ?: locate(from_box, extent, &source);
+	status = box_locate(to_box, extent, &target) ?: box_locate(from_box, extent, &source);
 	if (status)
 		return status;
+	if (stream->diverted)
+		return graph_capture_add(
+			stream,
+			&(gpu_work){ GPU_WORK_COPY, .copy = { *to_box, *from_box, extent } });
 	to = *to_box;
 	from = *from_box;
 	simplify(&to, &from, &extent);
-	at_once = fits_one_command(stream, &to, extent) &&
-		  fits_one_command(stream, &from, extent) &&
+	at_once = fits_one_command(&to, extent) && fits_one_command(&from, extent) &&
 		  (is_plain_pair(stream, target, source) || is_plain_pair(stream, source, target));
 
 	for (size_t plane = 0; plane < extent.planes && !status; plane++) {
@@ -174,31 +176,45 @@ gpu_status gpu_copy_box(gpu_stream *stream, const gpu_box *to_box, const gpu_box
 	return status;
 }
 
+gpu_status box_locate_fill(const gpu_box *box, unsigned int width, gpu_extent extent,
+			   struct place *place)
+{
+	u64 size;
+	gpu_status status =
+		box_locate(box, extent, place) ?: fill_locate(box->pointer, width, 1, place, &size);
+
+	if (status)
+		return status;
+	if ((extent.width | (extent.rows > 1 ? box->row_pitch : 0) |
+	     (extent.planes > 1 ? box->plane_pitch : 0)) %
+	    width)
+		return diag(GPU_ERROR_INVALID_VALUE, "the box is not made of %u-byte elements",
+			    width);
+	return GPU_OK;
+}
+
 gpu_status gpu_fill_box(gpu_stream *stream, const gpu_box *box, uint64_t value, unsigned int width,
 			gpu_extent extent)
 {
 	gpu_status status = handle_check(&stream_pool, stream);
 	struct place target;
 	gpu_box to;
-	u64 size;
 
-	if (status || !extent.width || !extent.rows || !extent.planes)
+	if (status || box_is_empty(extent))
 		return status ?: context_status(stream->context);
-	status =
-		locate(box, extent, &target) ?: fill_locate(box->pointer, width, 1, &target, &size);
+	status = box_locate_fill(box, width, extent, &target);
 	if (status)
 		return status;
+	if (stream->diverted)
+		return graph_capture_add(
+			stream,
+			&(gpu_work){ GPU_WORK_FILL, .fill = { *box, value, width, extent } });
 	to = *box;
 	simplify(&to, &to, &extent);
-	if ((extent.width | (extent.rows > 1 ? to.row_pitch : 0) |
-	     (extent.planes > 1 ? to.plane_pitch : 0)) %
-	    width)
-		return diag(GPU_ERROR_INVALID_VALUE, "the box is not made of %u-byte elements",
-			    width);
 
 	for (size_t plane = 0; plane < extent.planes && !status; plane++) {
 		size_t offset = plane * to.plane_pitch;
-		bool at_once = fits_one_command(stream, &to, extent) && gpu_reaches(stream, target);
+		bool at_once = fits_one_command(&to, extent) && gpu_reaches(stream, target);
 
 		if (at_once)
 			status = fill_rows(stream, place_at(target, offset), extent.width,

@@ -64,8 +64,7 @@ struct command {
 			const void *cpu_from;
 			u32 size;
 			bool to_vram, from_vram;
-			bool cpu_only; /* an end is pageable, so it waits for the stream to be idle
-					*/
+			bool cpu_only; /* an end is pageable: it waits for an idle stream */
 			bool pipelined; /* it may start before the copy before it has ended */
 		} copy;
 		struct fill {

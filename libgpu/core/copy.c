@@ -276,9 +276,7 @@ gpu_status gpu_copy(gpu_stream *stream, void *to_pointer, const void *from_point
 	if (status || !size)
 		return status ?: context_status(stream->context);
 	if (stream->diverted)
-		return graph_capture_add(
-			stream,
-			&(gpu_work){ GPU_WORK_COPY, .copy = { to_pointer, from_pointer, size } });
+		return graph_capture_add(stream, &GPU_COPY_WORK(to_pointer, from_pointer, size));
 	status = memory_locate(to_pointer, size, &to) ?: memory_locate(from_pointer, size, &from);
 	if (status)
 		return status;

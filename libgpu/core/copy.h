@@ -32,6 +32,21 @@ u64 fill_pattern(u64 value, unsigned int width);
 gpu_status fill_locate(void *pointer, unsigned int width, size_t count, struct place *to,
 		       u64 *size);
 
+static inline bool box_is_empty(gpu_extent extent)
+{
+	return !extent.width || !extent.rows || !extent.planes;
+}
+
+static inline size_t box_bytes(gpu_extent extent)
+{
+	return extent.width * extent.rows * extent.planes;
+}
+
+/* From box.c: where a box that is not empty lies, once it is known to be within its allocation. */
+gpu_status box_locate(const gpu_box *box, gpu_extent extent, struct place *place);
+gpu_status box_locate_fill(const gpu_box *box, unsigned int width, gpu_extent extent,
+			   struct place *place);
+
 /* Do a command that is cpu_can_do. An upload's source is @data. */
 void copy_on_cpu(const struct copy *copy, const void *data);
 

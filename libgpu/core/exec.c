@@ -37,31 +37,38 @@ static void release_in_call(__unused gpu_status status, void *holdings)
 	release_locked(NULL, holdings);
 }
 
-/* Garbage alone would do, but is looked at only once a second. */
+static gpu_status record_release(gpu_stream *stream, struct ticket after, struct holding *holdings)
+{
+	struct command *command = NULL;
+
+	if (service_start(stream->context) && !stream_record_wait(stream, after))
+		command = stream_record(stream, COMMAND_CALL, ANY_ENGINE, 0);
+	if (!command)
+		return GPU_ERROR_OUT_OF_MEMORY;
+	command->call = (struct call){ release_in_call, holdings, .users = false };
+	return GPU_OK;
+}
+
+/* Garbage alone would do, but it is looked at only once a second. */
 static void release_after_launches(gpu_exec *exec, struct holding *holdings)
 {
 	gpu_context *context = exec->context;
-	gpu_stream *stream = NULL;
-	struct command *command;
+	gpu_status status;
+	gpu_stream *stream;
 
 	if (!holdings || !context || ticket_is_done(exec->last)) {
 		release_locked(NULL, holdings);
 		return;
 	}
-	context_lock(context);
-	command = !context->fault && service_start(context) &&
-				  !stream_create_locked(context, &stream) &&
-				  !stream_record_wait(stream, exec->last) ?
-			  stream_record(stream, COMMAND_CALL, ANY_ENGINE, 0) :
-			  NULL;
-	if (command)
-		command->call = (struct call){ release_in_call, holdings, .users = false };
-	else
-		garbage_add(context, release_locked, holdings);
-	if (stream) {
-		stream_leave(stream, GPU_OK);
+	status = stream_borrow(context, &stream);
+	if (!status) {
+		status = stream_enter(stream) ?:
+				 stream_leave(stream, record_release(stream, exec->last, holdings));
 		stream_abandon(stream);
-	} else {
+	}
+	if (status) {
+		context_lock(context);
+		garbage_add(context, release_locked, holdings);
 		context_unlock(context);
 	}
 }

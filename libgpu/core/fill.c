@@ -120,9 +120,7 @@ gpu_status gpu_fill(gpu_stream *stream, void *pointer, uint64_t value, unsigned 
 	if (status || !size)
 		return status ?: context_status(stream->context);
 	if (stream->diverted)
-		return graph_capture_add(
-			stream,
-			&(gpu_work){ GPU_WORK_FILL, .fill = { pointer, value, width, count } });
+		return graph_capture_add(stream, &GPU_FILL_WORK(pointer, value, width, count));
 
 	value = fill_pattern(value, width);
 	if (to.context != stream->context)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "libgpu/core/copy.h"
 #include "libgpu/core/graph.h"
 #include "libgpu/core/module.h"
 
@@ -30,11 +31,11 @@ static void write_label(FILE *file, const gpu_work *what)
 	if (what->type == GPU_WORK_LAUNCH)
 		write_launch(file, what);
 	else if (what->type == GPU_WORK_COPY)
-		fprintf(file, "copy %zu bytes\\nfrom %p to %p", what->copy.size, what->copy.from,
-			what->copy.to);
+		fprintf(file, "copy %zu bytes\\nfrom %p to %p", box_bytes(what->copy.extent),
+			what->copy.from.pointer, what->copy.to.pointer);
 	else if (what->type == GPU_WORK_FILL)
-		fprintf(file, "fill %zu x %u bytes\\nat %p with %#zx", what->fill.count,
-			what->fill.width, what->fill.to, what->fill.value);
+		fprintf(file, "fill %zu bytes\\nat %p with %#zx", box_bytes(what->fill.extent),
+			what->fill.to.pointer, what->fill.value);
 	else
 		fputs(names[what->type], file);
 }

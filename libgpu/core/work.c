@@ -54,21 +54,26 @@ static gpu_status create_launch_locked(const gpu_work *what, struct work **resul
 	return GPU_OK;
 }
 
+static gpu_status locate_copy(const gpu_work *what, struct place *to, struct place *from)
+{
+	return box_locate(&what->copy.to, what->copy.extent, to) ?:
+		       box_locate(&what->copy.from, what->copy.extent, from);
+}
+
 static gpu_status check(const gpu_work *what)
 {
 	struct place place;
-	u64 size;
 
 	switch (what->type) {
 	case GPU_WORK_EMPTY:
 	case GPU_WORK_GRAPH:
 		return GPU_OK;
 	case GPU_WORK_COPY:
-		return memory_locate(what->copy.to, what->copy.size, &place) ?:
-			       memory_locate(what->copy.from, what->copy.size, &place);
+		return box_is_empty(what->copy.extent) ? GPU_OK : locate_copy(what, &place, &place);
 	case GPU_WORK_FILL:
-		return fill_locate(what->fill.to, what->fill.width, what->fill.count, &place,
-				   &size);
+		if (box_is_empty(what->fill.extent))
+			return GPU_OK;
+		return box_locate_fill(&what->fill.to, what->fill.width, what->fill.extent, &place);
 	case GPU_WORK_CALL:
 		return what->call.function ? GPU_OK : status_null("function");
 	case GPU_WORK_RECORD:
@@ -136,13 +141,16 @@ static void call(gpu_status status, void *data)
 	free(errand);
 }
 
+static gpu_status copy_box(gpu_stream *stream, const gpu_work *what)
+{
+	return gpu_copy_box(stream, &what->copy.to, &what->copy.from, what->copy.extent);
+}
+
 static gpu_status copy_and_wait(gpu_context *context, const gpu_work *what)
 {
 	gpu_stream *stream;
 
-	return stream_borrow(context, &stream) ?:
-		       stream_return(stream, gpu_copy(stream, what->copy.to, what->copy.from,
-						      what->copy.size));
+	return stream_borrow(context, &stream) ?: stream_return(stream, copy_box(stream, what));
 }
 
 static void copy(gpu_status status, void *data)
@@ -155,10 +163,9 @@ static void copy(gpu_status status, void *data)
 	if (!status && copy_and_wait(errand->stream->context, what))
 		fault_raise(errand->stream->context);
 	trace_set_caller(errand->caller);
-	if (tracing && !status && !memory_locate(what->copy.to, 1, &to) &&
-	    !memory_locate(what->copy.from, 1, &from))
-		trace_cpu_copy(errand->stream, trace_copy_type(!to.cpu, !from.cpu), what->copy.size,
-			       start);
+	if (tracing && !status && !locate_copy(what, &to, &from))
+		trace_cpu_copy(errand->stream, trace_copy_type(!to.cpu, !from.cpu),
+			       box_bytes(what->copy.extent), start);
 	free(errand);
 }
 
@@ -181,20 +188,22 @@ static gpu_status add_errand(gpu_stream *stream, const gpu_work *what)
 /* gpu_copy() would do at once what involves memory that is not the context's. */
 static gpu_status add_copy(gpu_stream *stream, const gpu_work *what)
 {
+	gpu_extent extent = what->copy.extent;
+	gpu_context *context = stream->context;
 	struct place to, from;
-	gpu_status status = memory_locate(what->copy.to, what->copy.size, &to) ?:
-				    memory_locate(what->copy.from, what->copy.size, &from);
+	gpu_status status;
 
-	if (status || what->copy.to == what->copy.from || !what->copy.size)
-		return status;
-	if (to.context == stream->context && from.context == stream->context)
-		return gpu_copy(stream, what->copy.to, what->copy.from, what->copy.size);
-	if ((to.context ?: stream->context) != stream->context ||
-	    (from.context ?: stream->context) != stream->context)
+	if (box_is_empty(extent) || !memcmp(&what->copy.to, &what->copy.from, sizeof(gpu_box)))
+		return context_status(context);
+	status = locate_copy(what, &to, &from);
+	if (status || (to.context == context && from.context == context))
+		return status ?: copy_box(stream, what);
+	if (extent.rows > 1 || extent.planes > 1 || (to.context && to.context != context) ||
+	    (from.context && from.context != context))
 		return add_errand(stream, what);
-	status = stream_enter(stream) ?:
-					stream_leave(stream,
-						     copy_record_for_cpu(stream, to, from, what->copy.size));
+	status = stream_enter(stream);
+	if (!status)
+		status = stream_leave(stream, copy_record_for_cpu(stream, to, from, extent.width));
 	return status == GPU_NOT_READY ? add_errand(stream, what) : status;
 }
 
@@ -220,8 +229,8 @@ gpu_status gpu_stream_add(gpu_stream *stream, const gpu_work *what)
 	case GPU_WORK_COPY:
 		return add_copy(stream, what);
 	case GPU_WORK_FILL:
-		return gpu_fill(stream, what->fill.to, what->fill.value, what->fill.width,
-				what->fill.count);
+		return gpu_fill_box(stream, &what->fill.to, what->fill.value, what->fill.width,
+				    what->fill.extent);
 	case GPU_WORK_CALL:
 		return check(what) ?: add_errand(stream, what);
 	case GPU_WORK_RECORD:

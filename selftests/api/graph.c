@@ -201,18 +201,15 @@ TEST(every_type_of_node_uses_memory_when_it_runs)
 	other = new_stream(0);
 	graph = new_graph();
 	node = add(graph, &(gpu_work){ GPU_WORK_AFTER, .event = outside }, NO_NODES);
-	node = add(graph, &(gpu_work){ GPU_WORK_COPY, .copy = { data, &input, 4 } },
-		   GPU_NODES(node));
+	node = add(graph, &GPU_COPY_WORK(data, &input, 4), GPU_NODES(node));
 	node = add(graph, &(gpu_work){ GPU_WORK_GRAPH, .graph = chain(data, 3, 1) },
 		   GPU_NODES(node));
-	node = add(graph, &(gpu_work){ GPU_WORK_COPY, .copy = { &middle, data, 4 } },
-		   GPU_NODES(node));
+	node = add(graph, &GPU_COPY_WORK(&middle, data, 4), GPU_NODES(node));
 	node = add(graph, CALL_WORK(read_and_double, &visit), GPU_NODES(node));
 	node = add(graph, &(gpu_work){ GPU_WORK_EMPTY }, GPU_NODES(node));
-	node = add(graph, &(gpu_work){ GPU_WORK_COPY, .copy = { &output, &middle, 4 } },
-		   GPU_NODES(node));
+	node = add(graph, &GPU_COPY_WORK(&output, &middle, 4), GPU_NODES(node));
 	add(graph, &(gpu_work){ GPU_WORK_RECORD, .event = timed }, GPU_NODES(node));
-	add(graph, &(gpu_work){ GPU_WORK_FILL, .fill = { data + 1, 0x1234, 2, 4 } }, NO_NODES);
+	add(graph, &GPU_FILL_WORK(data + 1, 0x1234, 2, 4), NO_NODES);
 	exec = new_exec(graph);
 	/* The CPU copies through a window once the page has been asked for often enough. */
 	for (u32 run = 0; run < 30; run++) {

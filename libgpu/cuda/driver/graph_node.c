@@ -65,79 +65,73 @@ static CUDA_KERNEL_NODE_PARAMS_v1 kernel_params(const gpu_work *work)
 	return params;
 }
 
-static CUresult check_end(const CUDA_MEMCPY3D *params, CUmemorytype type, const gpu_box *box)
+static CUresult check_end(CUmemorytype type, const gpu_box *box)
 {
-	bool has_rows = params->Height > 1 || params->Depth > 1;
 	gpu_memory_info info;
 
-	if ((has_rows && box->row_pitch != params->WidthInBytes) ||
-	    (params->Depth > 1 && box->plane_pitch != box->row_pitch * params->Height))
-		return heddle_unsupported("a graph's copy with gaps between its rows");
 	return type == CU_MEMORYTYPE_DEVICE ? result_of(gpu_memory_describe(box->pointer, &info)) :
 					      CUDA_SUCCESS;
 }
 
 static CUresult copy_work(const CUDA_MEMCPY3D *params, gpu_work *work)
 {
-	size_t *size = &work->copy.size;
-	gpu_box to, from;
-
-	TRY(copy_boxes(params, &to, &from));
-	if (__builtin_mul_overflow(params->WidthInBytes, params->Height, size) ||
-	    __builtin_mul_overflow(*size, params->Depth, size) || !*size)
+	TRY(copy_boxes(params, &work->copy.to, &work->copy.from));
+	if (!params->WidthInBytes || !params->Height || !params->Depth)
 		return CUDA_ERROR_INVALID_VALUE;
 	work->type = GPU_WORK_COPY;
-	work->copy.to = to.pointer;
-	work->copy.from = from.pointer;
-	return check_end(params, params->dstMemoryType, &to) ?:
-		       check_end(params, params->srcMemoryType, &from);
+	work->copy.extent = (gpu_extent){ params->WidthInBytes, params->Height, params->Depth };
+	TRY(check_end(params->dstMemoryType, &work->copy.to));
+	return check_end(params->srcMemoryType, &work->copy.from);
 }
 
 static CUmemorytype memory_type(const void *pointer)
 {
 	gpu_memory_info info;
 
-	return !gpu_memory_describe(pointer, &info) && info.kind == GPU_MEMORY_DEVICE ?
-		       CU_MEMORYTYPE_DEVICE :
-		       CU_MEMORYTYPE_HOST;
+	if (gpu_memory_describe(pointer, &info) || info.kind != GPU_MEMORY_DEVICE)
+		return CU_MEMORYTYPE_HOST;
+	return CU_MEMORYTYPE_DEVICE;
 }
+
+/* The offsets have become part of the pointer. */
+#define BOX_PARAMS(side, box)                                                        \
+	.side##MemoryType = memory_type((box).pointer), .side##Host = (box).pointer, \
+	.side##Device = (CUdeviceptr)(box).pointer, .side##Pitch = (box).row_pitch,  \
+	.side##Height = (box).plane_pitch / ((box).row_pitch ?: 1)
 
 static CUDA_MEMCPY3D copy_params(const gpu_work *work)
 {
 	return (CUDA_MEMCPY3D){
-		.srcMemoryType = memory_type(work->copy.from),
-		.srcHost = work->copy.from,
-		.srcDevice = (CUdeviceptr)work->copy.from,
-		.dstMemoryType = memory_type(work->copy.to),
-		.dstHost = work->copy.to,
-		.dstDevice = (CUdeviceptr)work->copy.to,
-		.WidthInBytes = work->copy.size,
-		.Height = 1,
-		.Depth = 1,
+		BOX_PARAMS(src, work->copy.from),	 BOX_PARAMS(dst, work->copy.to),
+		.WidthInBytes = work->copy.extent.width, .Height = work->copy.extent.rows,
+		.Depth = work->copy.extent.planes,
 	};
 }
 
 static CUresult fill_work(const CUDA_MEMSET_NODE_PARAMS *params, gpu_work *work)
 {
-	size_t count;
+	size_t bytes;
 
-	if (!params || params->elementSize > sizeof(params->value) ||
-	    __builtin_mul_overflow(params->width, params->height, &count) || !count)
+	if (!params || params->elementSize > sizeof(params->value) || !params->height ||
+	    __builtin_mul_overflow(params->width, params->elementSize, &bytes) || !bytes)
 		return CUDA_ERROR_INVALID_VALUE;
-	if (params->height > 1 && params->pitch != params->width * params->elementSize)
-		return heddle_unsupported("a graph's memset with gaps between its rows");
-	*work = (gpu_work){ GPU_WORK_FILL, .fill = { (void *)params->dst, params->value,
-						     params->elementSize, count } };
+	*work = (gpu_work){ GPU_WORK_FILL, .fill = { { (void *)params->dst, params->pitch, 0 },
+						     params->value,
+						     params->elementSize,
+						     { bytes, params->height, 1 } } };
 	return CUDA_SUCCESS;
 }
 
+/* A captured fill of several planes is described by its first. */
 static CUDA_MEMSET_NODE_PARAMS fill_params(const gpu_work *work)
 {
-	return (CUDA_MEMSET_NODE_PARAMS){ .dst = (CUdeviceptr)work->fill.to,
+	return (CUDA_MEMSET_NODE_PARAMS){ .dst = (CUdeviceptr)work->fill.to.pointer,
+					  .pitch = work->fill.to.row_pitch,
 					  .value = work->fill.value,
 					  .elementSize = work->fill.width,
-					  .width = work->fill.count,
-					  .height = 1 };
+					  .width =
+						  work->fill.extent.width / (work->fill.width ?: 1),
+					  .height = work->fill.extent.rows };
 }
 
 static CUresult call_work(const CUDA_HOST_NODE_PARAMS *params, gpu_work *work)

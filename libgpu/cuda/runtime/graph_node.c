@@ -33,19 +33,13 @@ static CUresult copy_node(const struct cudaMemcpy3DParms *params, CUgraphNodePar
 	return copy_for_driver(params, &to->memcpy.copyParams);
 }
 
-static struct cudaMemcpy3DParms one_row(const void *to, const void *from, size_t size,
-					enum cudaMemcpyKind kind)
-{
-	return (struct cudaMemcpy3DParms){ .srcPtr = { (void *)from, size, size, 1 },
-					   .dstPtr = { (void *)to, size, size, 1 },
-					   .extent = { size, 1, 1 },
-					   .kind = kind };
-}
-
 static CUresult row_node(const void *target, const void *source, size_t size,
 			 enum cudaMemcpyKind kind, CUgraphNodeParams *to)
 {
-	struct cudaMemcpy3DParms params = one_row(target, source, size, kind);
+	struct cudaMemcpy3DParms params = { .srcPtr = { (void *)source, size, size, 1 },
+					    .dstPtr = { (void *)target, size, size, 1 },
+					    .extent = { size, 1, 1 },
+					    .kind = kind };
 
 	return copy_node(&params, to);
 }
@@ -126,7 +120,7 @@ static CUresult get_kernel(cudaGraphNode_t node, struct cudaKernelNodeParams *pa
 	return result;
 }
 
-/* The driver describes every copy as one row, and gives both forms of each pointer. */
+/* The driver gives both forms of each pointer, and no offsets. */
 static CUresult get_copy(cudaGraphNode_t node, struct cudaMemcpy3DParms *params)
 {
 	enum cudaMemcpyKind kind = 0;
@@ -139,7 +133,12 @@ static CUresult get_copy(cudaGraphNode_t node, struct cudaMemcpy3DParms *params)
 	while (kind < cudaMemcpyDefault && (copy_directions[kind].from != copy.srcMemoryType ||
 					    copy_directions[kind].to != copy.dstMemoryType))
 		kind++;
-	*params = one_row(copy.dstHost, copy.srcHost, copy.WidthInBytes, kind);
+	*params = (struct cudaMemcpy3DParms){
+		.srcPtr = { (void *)copy.srcHost, copy.srcPitch, copy.srcPitch, copy.srcHeight },
+		.dstPtr = { copy.dstHost, copy.dstPitch, copy.dstPitch, copy.dstHeight },
+		.extent = { copy.WidthInBytes, copy.Height, copy.Depth },
+		.kind = kind,
+	};
 	return CUDA_SUCCESS;
 }
 

@@ -56,15 +56,14 @@ typedef struct gpu_work {
 		} launch;
 		/* Memory of every kind is read and written when the work runs. */
 		struct {
-			void *to;
-			const void *from;
-			size_t size;
+			gpu_box to, from;
+			gpu_extent extent;
 		} copy;
 		struct {
-			void *to;
+			gpu_box to;
 			uint64_t value;
 			unsigned int width;
-			size_t count;
+			gpu_extent extent;
 		} fill;
 		/* It runs on another thread, must not wait for the GPU, and is skipped after a
 		 * fault. */
@@ -76,6 +75,15 @@ typedef struct gpu_work {
 		gpu_graph *graph; /* the node gets a clone of its own */
 	};
 } gpu_work;
+
+/* The work of gpu_copy() and of gpu_fill(), which is a box of one row. */
+#define GPU_COPY_WORK(to, from, size) \
+	((gpu_work){ GPU_WORK_COPY,   \
+		     .copy = { { to, 0, 0 }, { (void *)(from), 0, 0 }, { size, 1, 1 } } })
+#define GPU_FILL_WORK(to, value, width, count) \
+	((gpu_work){                           \
+		GPU_WORK_FILL,                 \
+		.fill = { { to, 0, 0 }, value, width, { (size_t)(width) * (count), 1, 1 } } })
 
 /*
  * Give a stream any work but a graph. In a capture it becomes a node. That is the way to capture a

@@ -259,12 +259,35 @@ TEST(nodes_can_be_added_to_a_capture_by_hand)
 
 	OK(cudaStreamBeginCaptureToGraph(stream, graph, &node, NULL, 1,
 					 cudaStreamCaptureModeGlobal));
-	OK(cudaStreamGetCaptureInfo(stream, &status, &later_id));
-	CHECK(later_id != id);
 	step<<<1, 1, 0, stream>>>(word, 3);
 	OK(cudaStreamEndCapture(stream, &ended));
 	OK(cudaGraphLaunch(new_exec(graph), stream));
 	EXPECT(read_word(word), (7 * 3 + 2) * 3 + 3);
+	OK(cudaStreamGetCaptureInfo(begin(cudaStreamCaptureModeRelaxed), &status, &later_id));
+	CHECK(later_id != id);
+}
+
+TEST(rows_with_gaps_are_one_node)
+{
+	unsigned int *words = new_words(8), in[3] = {}, *out;
+	cudaStream_t stream;
+	cudaGraphExec_t exec;
+	cudaGraph_t graph;
+
+	OK(cudaMallocHost(&out, 32));
+	stream = begin(cudaStreamCaptureModeGlobal);
+	OK(cudaMemset2DAsync(words + 1, 8, 1, 4, 4, stream));
+	OK(cudaMemcpy2DAsync(words, 8, in, 4, 4, 3, cudaMemcpyHostToDevice, stream));
+	OK(cudaMemcpyAsync(out, words, 32, cudaMemcpyDeviceToHost, stream));
+	OK(cudaStreamEndCapture(stream, &graph));
+	EXPECT(count_nodes(graph), 3);
+	exec = new_exec(graph);
+	for (int i = 0; i < 3; i++)
+		in[i] = 10 + i;
+	OK(cudaGraphLaunch(exec, stream));
+	OK(cudaStreamSynchronize(stream));
+	for (int i = 0; i < 8; i++)
+		EXPECT(out[i], i % 2 ? 0x01010101 : i < 6 ? 10 + i / 2 : 0);
 }
 
 TEST(external_events_become_nodes)

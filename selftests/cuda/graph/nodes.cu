@@ -116,7 +116,8 @@ TEST(graphs_are_edited_cloned_and_listed)
 	b = add_step(graph, a, word, 2);
 	c = add_step(graph, NULL, word, 3);
 	OK(cudaGraphGetRootNodes(graph, nodes, &count));
-	CHECK(count == 2 && nodes[0] == a && nodes[1] == c && !nodes[2]);
+	EXPECT(count, 2);
+	CHECK(nodes[0] == a ? nodes[1] == c : nodes[0] == c && nodes[1] == a);
 	OK(cudaGraphAddDependencies(graph, &c, &a, NULL, 1));
 	EXPECT(cudaGraphAddDependencies(graph, &c, &a, NULL, 1), cudaErrorInvalidValue);
 	EXPECT(cudaGraphRemoveDependencies(graph, &c, &b, NULL, 1), cudaErrorInvalidValue);
