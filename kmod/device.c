@@ -214,12 +214,15 @@ static void heddle_device_release(struct drm_device *drm, void *unused)
 int heddle_device_init(struct heddle_device *hdev)
 {
 	struct pci_dev *pdev = to_pci_dev(hdev->drm.dev);
+	static struct lock_class_key groups_key;
 	int err;
 
 	init_waitqueue_head(&hdev->answers);
 	INIT_DELAYED_WORK(&hdev->watchdog, heddle_device_watchdog);
 	xa_init_flags(&hdev->vms, XA_FLAGS_ALLOC1);
 	xa_init_flags(&hdev->groups, XA_FLAGS_ALLOC1 | XA_FLAGS_LOCK_IRQ);
+	/* Both xarrays would share a class, though only this one is locked in interrupts. */
+	lockdep_set_class(&hdev->groups.xa_lock, &groups_key);
 	err = drmm_mutex_init(&hdev->drm, &hdev->mailbox_lock);
 	if (err)
 		return err;

@@ -137,6 +137,9 @@ static void *call_at_random(void *argument)
 			request.argument[0] %= 16 * MiB;
 		error = call(client->fd, request.number, request.argument);
 		MUST(error != ENODEV);
+		/* The kernel's DMA checker can count only seven mappings of one page. */
+		if (id == DRM_HEDDLE_GEM_PIN)
+			madvise(pages, HEDDLE_SYSTEM_PAGE, MADV_DONTNEED);
 		if (!error && id <= DRM_HEDDLE_WAIT)
 			__atomic_add_fetch(&successes[id], 1, __ATOMIC_RELAXED);
 		if (worker->index == 1 && !below(100))

@@ -28,7 +28,7 @@ check_for_leaks() {
 
 # Only tasks that ask for it are hit: by fail-nth, or at random by make-it-fail.
 allow_failures() {
-	local kind
+	local kind cache
 
 	[ -d /sys/kernel/debug/failslab ] || return 0
 	echo 0 >/sys/kernel/debug/fail_usercopy/verbose
@@ -39,6 +39,14 @@ allow_failures() {
 		echo 0 >"$kind/verbose"
 		echo -1 >"$kind/times"
 		echo 5 >"$kind/probability"
+	done
+
+	# When Linux 6.12's buddy allocator fails to split a block, it frees one that is still in
+	# its tree. No driver can prevent that, so its cache is spared. So is kmemleak's, whose
+	# allocations would shift the count of a call's own.
+	echo Y >/sys/kernel/debug/failslab/cache-filter
+	for cache in /sys/kernel/slab/*; do
+		[[ $cache = *buddy_block || $cache = */kmemleak_* ]] || echo 1 >"$cache/failslab"
 	done
 }
 
@@ -52,13 +60,14 @@ if [ "$1" = --inside ]; then
 	exit $failed
 fi
 
-build=$(realpath "$1") kernel=$2
+build=$(realpath "$1") kernel=$2 append=
 shift 2
 # The reboot would lose the verdict on a test before it, and the last leaves no device.
 tests=(reboot arguments memory work observe fuzz)
 if [ "$kernel" = debug ]; then
 	kernel=$("$here/linux.sh" debug)
 	tests+=(inject)
+	append=slub_debug=- # KASAN checks the same, and both together are very slow
 else
 	tests+=(costs) # the debug kernel is too slow to keep a stream busy
 fi
@@ -68,4 +77,4 @@ fi
 # The tests know these caps.
 exec "$build/lib/heddle/heddle-vm" --device cpu --devices 2 --kernel "$kernel" --memory 1024 \
 	--firmware-option={--vram=64M,--pinned=64M,--groups=16} --reboots 1 --strict --bare \
-	-- "$here/guest.sh" --inside "$build/selftests/data/kmod" "$@"
+	--append "$append" -- "$here/guest.sh" --inside "$build/selftests/data/kmod" "$@"

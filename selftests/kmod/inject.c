@@ -4,6 +4,7 @@
  * by without. This needs a kernel with fault injection: see debug.config.
  */
 #include <fcntl.h>
+#include <inttypes.h>
 
 #include "selftests/kmod/lib/fixture.h"
 
@@ -84,17 +85,50 @@ static uintptr_t a_push(struct client *client)
 	return (uintptr_t)&push;
 }
 
-SWEEP(vram, 5, GEM_CREATE, gem_create, .size = 3 * HEDDLE_VRAM_PAGE)
-SWEEP(system, 6, GEM_CREATE, gem_create, .size = 12 * KiB, .place = DRM_HEDDLE_PLACE_SYSTEM)
-SWEEP(pin, 6, GEM_PIN, gem_pin, .pointer = (uintptr_t)pages_alloc(12 * KiB), .size = 12 * KiB)
-SWEEP(vm, 4, VM_CREATE, vm_create, 0)
+SWEEP(vram, 3, GEM_CREATE, gem_create, .size = 3 * HEDDLE_VRAM_PAGE)
+SWEEP(system, 5, GEM_CREATE, gem_create, .size = 12 * KiB, .place = DRM_HEDDLE_PLACE_SYSTEM)
+SWEEP(pin, 5, GEM_PIN, gem_pin, .pointer = (uintptr_t)pages_alloc(12 * KiB), .size = 12 * KiB)
+SWEEP(vm, 3, VM_CREATE, vm_create, 0)
 SWEEP(bind, 2, VM_BIND, vm_bind, .vm = client->vm, .handle = client->board_buffer.handle,
       .address = client->info.va_start + GiB, .size = HEDDLE_SYSTEM_PAGE)
-SWEEP(group, 5, GROUP_CREATE, group_create, .vm = client->vm, .flags = DRM_HEDDLE_GROUP_EVENTFD,
+SWEEP(group, 4, GROUP_CREATE, group_create, .vm = client->vm, .flags = DRM_HEDDLE_GROUP_EVENTFD,
       .eventfd = client->eventfd, .fault_handle = client->board_buffer.handle)
-SWEEP(channel, 5, CHANNEL_CREATE, channel_create, .group = client->group)
+SWEEP(channel, 4, CHANNEL_CREATE, channel_create, .group = client->group)
 SWEEP(submit, 3, SUBMIT, submit, .group = client->group, .push_count = 1,
       .push_size = sizeof(struct drm_heddle_push), .pushes = a_push(client))
+
+/* @rule is "require" or "reject": fail only, or never, what is called from between two addresses.
+ */
+static void filter_range(const char *rule, u64 start, u64 end)
+{
+	static const char *const kinds[] = { "failslab", "fail_page_alloc", "fail_usercopy" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		const char *folder = text("/sys/kernel/debug/%s", kinds[i]);
+
+		MUST(!file_write(text("%s/%s-start", folder, rule), text("%#" PRIx64, start)));
+		MUST(!file_write(text("%s/%s-end", folder, rule), text("%#" PRIx64, end)));
+	}
+}
+
+static void filter_function(const char *rule, const char *symbol)
+{
+	char *symbols = file_read("/proc/kallsyms");
+	char *line = strstr(symbols, symbol);
+	u64 start, end = UINT64_MAX;
+
+	MUST(line);
+	while (line[-1] != '\n')
+		line--;
+	start = strtoull(line, NULL, 16);
+	for (line = strtok(symbols, "\n"); line; line = strtok(NULL, "\n")) {
+		u64 address = strtoull(line, NULL, 16);
+
+		if (address > start)
+			end = min_u64(end, address);
+	}
+	filter_range(rule, start, end);
+}
 
 FIXTURE(probe)
 {
@@ -104,12 +138,16 @@ FIXTURE(probe)
 FIXTURE_SETUP(probe)
 {
 	self->name = pci_name(1);
+	/* In Linux 6.12, DRM's part of probing crashes on some failures, and /proc/irq warns. */
+	filter_function("require", " heddle_device_init\t");
+	filter_function("reject", " register_irq_proc\n");
 }
 
 FIXTURE_TEARDOWN(probe)
 {
 	struct client client;
 
+	filter_range("require", 0, UINT64_MAX);
 	client_open(&client, 1, 0);
 	EXPECT_TRUE(client_works(&client));
 }
@@ -125,7 +163,7 @@ TEST_F_TIMEOUT(probe, unwinds, LONG_TEST)
 		errors += write(bind, self->name, strlen(self->name)) < 0;
 		failed = has_failed();
 	}
-	EXPECT_LE(20, errors);
+	EXPECT_LE(10, errors);
 }
 
 TEST_HARNESS_MAIN
