@@ -101,19 +101,29 @@ struct numbers {
 	int at[6];
 };
 
-__global__ void param_load(int *data, int bug, int step, const __grid_constant__ numbers given)
+__global__ void param_load(const __grid_constant__ numbers given, int *data, int bug, int step)
 {
 	data[0] = *(int *)((char *)&given.at[4] + step * BUG); /* param_load param_misaligned */
 }
 
 HOST_CASE(param_load, "out-of-bounds*load in parameter*" PAST(24))
 {
-	param_load<<<BLOCKS, THREADS>>>(data, bug, 8, {});
+	param_load<<<BLOCKS, THREADS>>>({}, data, bug, 8);
 }
 
 HOST_CASE(param_misaligned, "misaligned*load in parameter")
 {
-	param_load<<<BLOCKS, THREADS>>>(data, bug, 1, {});
+	param_load<<<BLOCKS, THREADS>>>({}, data, bug, 1);
+}
+
+__global__ void generic_param(int *data, int bug, const __grid_constant__ numbers given)
+{
+	data[0] = opaque(given.at)[5 + BUG]; /* generic_param */
+}
+
+HOST_CASE(generic_param, "out-of-bounds*load in parameter memory, by a generic*" PAST(24))
+{
+	generic_param<<<BLOCKS, THREADS>>>(data, bug, {});
 }
 
 CASE(generic_global, "out-of-bounds*store in global memory, by a generic*" PAST(1024))
@@ -154,11 +164,12 @@ __device__ void load_matrices(int *data, int offset)
 {
 	int a, b, c, d;
 
-	asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];" /* ldmatrix_bounds
-											   ldmatrix_misaligned
-											 */
-		     : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
-		     : "r"((int)__cvta_generic_to_shared(dynamic) + TID % 32 * 16 + offset));
+	asm volatile(
+		"ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];" /* ldmatrix_bounds
+										      ldmatrix_misaligned
+										    */
+		: "=r"(a), "=r"(b), "=r"(c), "=r"(d)
+		: "r"((int)__cvta_generic_to_shared(dynamic) + TID % 32 * 16 + offset));
 	data[0] = a + b + c + d;
 }
 
@@ -260,4 +271,15 @@ HOST_CASE(never_waited_for, "out-of-bounds")
 	touch<<<BLOCKS, THREADS>>>((char *)(data + WORDS) - 1 + bug, 1);
 	puts("cudaSuccess");
 	exit(0);
+}
+
+/* Far more than the quarantine holds, and in all more than the device has. */
+HOST_CASE(many_frees, "use after free")
+{
+	char *bytes;
+
+	for (int i = 0; i < 20000; i++)
+		if (cudaMalloc(&bytes, i % 1000 ? 100 : 100 << 20) || cudaFree(bytes))
+			exit(2);
+	touch<<<BLOCKS, THREADS>>>(bytes, bug);
 }

@@ -2,7 +2,7 @@
 
 CHECK_DATA := $(O)/selftests/data/check
 
-TESTS += $(call test_programs,check,sh) $(CHECK_DATA)/bugs
+TESTS += $(call test_programs,check,sh) $(CHECK_DATA)/bugs $(CHECK_DATA)/module
 
 $(O)/selftests/check/%: selftests/check/%.sh | $(O)/selftests/tap.sh
 	$(call step,COPY) install -m 755 $< $@
@@ -11,3 +11,5 @@ $(O)/selftests/check/%: selftests/check/%.sh | $(O)/selftests/tap.sh
 $(CHECK_DATA)/bugs: selftests/check/bugs.cu $(wildcard selftests/check/*.cuh)
 	$(call step,NVCC) cp $^ $(@D) && \
 		$(NVCC) -O2 -cudart shared -arch=compute_90 -lineinfo -o $@ $<
+$(CHECK_DATA)/module: $(O)/obj/selftests/check/module.o $(LIBGPU)
+	$(call link,-L$(O)/lib -lgpu)

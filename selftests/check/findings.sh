@@ -4,6 +4,7 @@
 # shellcheck source=selftests/tap.sh
 . "$(dirname "$0")/../tap.sh"
 
+export HEDDLE_CPU_VRAM=256M
 data=$build/selftests/data/check
 
 is_clean() {

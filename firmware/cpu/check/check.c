@@ -87,8 +87,9 @@ static inline bool check_bounds(struct checker *checker, const struct access *ac
 			      access, 0);
 		return false;
 	}
-	/* Kernels free these, which leaves the table's version as it is. */
-	if (region.kind != REGION_MALLOC)
+	/* A kernel's free() leaves the table's version as it is, and each site has its own
+	 * parameter. */
+	if (region.kind != REGION_MALLOC && access->space != PTX_IN_PARAM)
 		*cached = (struct cached_region){ access->space, region };
 	return true;
 }
@@ -122,37 +123,77 @@ static bool can_race(const struct checker *checker)
 	return checker->kernel->extents[PTX_IN_SHARED].count;
 }
 
-static inline void check_lane(struct checker *checker, u32 lane)
+/* Of a resolved access. Only the elements that are used count, but for its alignment. */
+static bool check_address(struct checker *checker, struct access access)
+{
+	const struct ptx_site *site = checker->site;
+	u32 first = __builtin_ctz(site->used), end = 32 - __builtin_clz(site->used);
+
+	if (access.address & (access.size - 1))
+		report_access(checker, PROBLEM_ALIGNMENT, &access, access.size);
+	access.address += first * site->element_size;
+	access.size = (end - first) * site->element_size;
+	return check_bounds(checker, &access);
+}
+
+static inline void check_order(struct checker *checker, const struct access *access)
+{
+	const struct ptx_site *site = checker->site;
+	const u8 *data = checker->event->data;
+	u32 step = site->element_size, lane = access->thread % PTX_WARP;
+
+	if (site->strong && access->action != PTX_DO_STORE)
+		order_acquire(&checker->order, access->thread, access->address);
+	for (u32 used = site->used; used && access->space == PTX_IN_SHARED; used &= used - 1) {
+		u32 element = __builtin_ctz(used);
+		struct access part = { access->action, access->space, access->thread,
+				       access->address + element * step, step };
+
+		check_race(checker, &part, data ? data + (element * PTX_WARP + lane) * step : NULL);
+	}
+	if (site->strong && access->action != PTX_DO_LOAD)
+		order_release(&checker->order, access->thread, access->address, site->releases);
+}
+
+/* Mostly all lanes are aligned, and in the region that the site last used, with nothing to resolve.
+ */
+static bool is_plainly_valid(const struct checker *checker, enum ptx_space space, u64 size)
+{
+	const struct ptx_event *event = checker->event;
+	const struct cached_region *cached = &checker->cache[event->site % CACHED_REGIONS];
+	u64 bits = 0, furthest = 0;
+
+	if (cached->space != space || space == PTX_IN_LOCAL)
+		return false;
+	for (u32 mask = event->mask; mask; mask &= mask - 1) {
+		u64 address = event->values[__builtin_ctz(mask)];
+
+		bits |= address;
+		furthest = max_u64(furthest, address - cached->region.start);
+	}
+	return !(bits & (size - 1)) && range_fits(furthest, size, cached->region.size);
+}
+
+static void check_lanes(struct checker *checker)
 {
 	const struct ptx_event *event = checker->event;
 	const struct ptx_site *site = checker->site;
-	u32 step = site->element_size, size = step * site->elements,
-	    first = __builtin_ctz(site->used);
-	struct access access = { site->action, site->space, event->warp * PTX_WARP + lane,
-				 event->values[lane], size },
-		      part;
-	bool orders = site->strong && can_race(checker);
+	enum ptx_space space = site->space ?: PTX_IN_GLOBAL;
+	u32 size = site->element_size * site->elements;
+	bool valid = is_plainly_valid(checker, space, size), races = can_race(checker);
 
-	resolve(checker, &access);
-	if (access.address & (size - 1))
-		report_access(checker, PROBLEM_ALIGNMENT, &access, size);
-	part = access;
-	part.address += first * step;
-	part.size = (32 - __builtin_clz(site->used) - first) * step;
-	if (!check_bounds(checker, &part))
+	if (valid && space != PTX_IN_SHARED && !(site->strong && races))
 		return;
-	if (orders && access.action != PTX_DO_STORE)
-		order_acquire(&checker->order, access.thread, access.address);
-	for (u32 used = site->used; used && access.space == PTX_IN_SHARED; used &= used - 1) {
-		u32 element = __builtin_ctz(used);
+	for (u32 mask = event->mask; mask; mask &= mask - 1) {
+		u32 lane = __builtin_ctz(mask);
+		struct access access = { site->action, valid ? space : site->space,
+					 event->warp * PTX_WARP + lane, event->values[lane], size };
 
-		part.address = access.address + element * step;
-		part.size = step;
-		check_race(checker, &part,
-			   event->data ? event->data + (element * PTX_WARP + lane) * step : NULL);
+		if (!valid)
+			resolve(checker, &access);
+		if ((valid || check_address(checker, access)) && races)
+			check_order(checker, &access);
 	}
-	if (orders && access.action != PTX_DO_LOAD)
-		order_release(&checker->order, access.thread, access.address, site->releases);
 }
 
 static void meet_whole_warp(struct checker *checker)
@@ -216,8 +257,7 @@ void check_event(const struct ptx_context *context, const struct ptx_event *even
 	case PTX_DO_LOAD:
 	case PTX_DO_STORE:
 	case PTX_DO_ATOMIC:
-		for (u32 mask = event->mask; mask; mask &= mask - 1)
-			check_lane(checker, __builtin_ctz(mask));
+		check_lanes(checker);
 		break;
 	case PTX_DO_MATRIX:
 		check_matrix(checker);

@@ -86,6 +86,8 @@ static struct region find_variable(const struct checker *checker, const struct a
 
 	if (access->space == PTX_IN_LOCAL && access->address < kernel->frame_start)
 		return (struct region){ .size = kernel->frame_start, .kind = REGION_STACK };
+	if (access->space == PTX_IN_PARAM && checker->site->param)
+		return variable_at(checker, access->space, &extents[checker->site->param - 1]);
 	for (u32 i = 0; i < span.count && region_distance(&found, access->address); i++)
 		found = nearer(found, variable_at(checker, access->space, &extents[i]),
 			       access->address);

@@ -83,7 +83,9 @@ static struct ptx_atom symbol_address(struct flattener *f, struct instance *in,
 	case SPACE_CODE:
 		return integer(symbol->index + 1);
 	case SPACE_PARAM:
-		return integer(symbol->place + atom.bits);
+		return (struct ptx_atom){ .kind = PTX_INTEGER,
+					  .index = symbol->index + 1,
+					  .bits = symbol->place + atom.bits };
 	case SPACE_SHARED:
 		return integer(*(u32 *)map_get(&f->g->reach.shared, symbol->index, NULL, 0) +
 			       atom.bits);

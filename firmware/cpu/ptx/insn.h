@@ -55,7 +55,7 @@ struct ptx_atom {
 	u8 type; /* a register's, as declared */
 	bool negate; /* !p, or -r in a video instruction */
 	bool written;
-	u32 index;
+	u32 index; /* for an integer that is a parameter's address, its symbol's plus one */
 	u64 bits;
 	const char *selector; /* "b0" for the %r1.b0 of a video instruction, or NULL */
 };

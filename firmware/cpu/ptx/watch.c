@@ -12,6 +12,7 @@
 
 #define SHARED_GAP 4096
 #define LOCAL_GAP 64
+#define MAX_DERIVATION 8
 
 /* NOLINTNEXTLINE(misc-redundant-expression) */
 _Static_assert((int)PTX_IN_SHARED == SPACE_SHARED && (int)PTX_IN_PARAM == SPACE_PARAM,
@@ -150,17 +151,50 @@ static bool is_matrix_move(const struct node *node)
 	return false;
 }
 
-static bool reads_whole_param(const struct graph *g, const struct node *node, u64 size)
+/*
+ * Parameters can have no gaps between them, so an address is traced back through sums to the one
+ * that it was taken from. Returns the index of its symbol plus one, or 0.
+ */
+static u32 trace_param(const struct value *value, u32 depth)
 {
+	const struct node *node = value ? value->node : NULL;
+	u32 found = 0;
+
+	if (!node || !depth ||
+	    (node->algebra != ALG_COPY && node->algebra != ALG_CONVERT && node->algebra != ALG_ADD))
+		return 0;
+	for (u32 i = 1; i < node->insn.atom_count && !found; i++)
+		found = node->insn.atoms[i].kind == PTX_INTEGER ?
+				node->insn.atoms[i].index :
+				trace_param(node->values[i], depth - 1);
+	return found;
+}
+
+static u32 find_param(const struct graph *g, const struct node *node)
+{
+	u32 symbol = trace_param(node_value(node, address_operand(node)), MAX_DERIVATION);
+
+	vec_for_each(param, &g->kernel->params)
+		if (param->index + 1 == symbol)
+			return param_index + 1;
+	return 0;
+}
+
+/* Most loads of parameters are known to be right. */
+static bool is_within_param(const struct graph *g, const struct node *node,
+			    const struct ptx_site *site)
+{
+	u64 size = site->element_size * site->elements;
+	u32 operand = address_operand(node);
+	const struct symbol *param;
 	s64 offset;
 
-	if (node->decoded.space != SPACE_PARAM || !operand_constant(g, node, 1, &offset))
+	if (site->space != PTX_IN_PARAM || !site->param ||
+	    !operand_constant(g, node, operand, &offset))
 		return false;
-	offset = (u64)offset + node->insn.operands[1].offset;
-	vec_for_each(param, &g->kernel->params)
-		if (range_fits(offset - param->place, size, param->size))
-			return offset % size == 0;
-	return false;
+	param = g->kernel->params.at[site->param - 1];
+	offset = (u64)offset + node->insn.operands[operand].offset;
+	return offset % size == 0 && range_fits(offset - param->place, size, param->size);
 }
 
 static bool describe_access(const struct graph *g, const struct node *node, struct ptx_site *site)
@@ -176,13 +210,13 @@ static bool describe_access(const struct graph *g, const struct node *node, stru
 	site->elements = insn->operands[!address_operand(node)].count;
 	site->strong = node->decoded.ordered || kind == KIND_ATOMIC;
 	site->releases = insn_has(insn, "release") || insn_has(insn, "acq_rel");
+	site->param = find_param(g, node);
 	for_each_result(result, node)
 		site->used |= result->used << result_index;
 	if (kind != KIND_LOAD || !site->used)
 		site->used = (1u << site->elements) - 1;
 	/* The compiler's own accesses, for calls, have no line. */
-	return insn->line && !(kind == KIND_LOAD &&
-			       reads_whole_param(g, node, site->element_size * site->elements));
+	return insn->line && !is_within_param(g, node, site);
 }
 
 /* False for a node that is of no interest. */

@@ -41,6 +41,7 @@ struct ptx_site {
 	u8 used; /* a bit for each element: compilers widen loads, and then ignore the rest */
 	bool strong; /* atomic or volatile */
 	bool releases;
+	u32 param; /* the one that its address is derived from, plus one; or 0 if that is unknown */
 	u32 place; /* a string: where it is in the source */
 	u32 hash; /* of that and the kernel's name */
 };
