@@ -192,7 +192,6 @@ void grid_schedule(struct channel *channel, const struct hopper_qmd *qmd)
 	read_entry(QMD(qmd, PROGRAM_ADDRESS), &entry);
 	read_bank0(qmd, &entry, &launch);
 	check_memory(channel, qmd, &entry, launch.dynamic_shared);
-	launch.stack_size = min_u64(QMD(qmd, LOCAL_SIZE), HOPPER_MAX_LOCAL);
 	launch.variables = arena_pointer(entry.variables_address);
 	variant = module_variant(&entry, launch.block, launch.grid[0]);
 

@@ -11,12 +11,10 @@
 #include "libgpu/util/util.h"
 #include "selftests/harness.h"
 
-#ifndef PROGRAMS
 #define PROGRAMS 24
-#define FIRST_SEED 1
-#endif
-#define SEEDS 7 /* registers that start as the thread's and the block's indices, and a parameter \
-		 */
+#define SEEDS                                                                              \
+	7 /* registers that start as the thread's and the block's indices, and a parameter \
+	   */
 #define REGISTERS 32
 #define TABLE 4096
 #define BLOCKS 3
@@ -54,7 +52,7 @@
 	   table[(a + b) % 1024] + table[(a + b) % 1024 + 1])
 /* clang-format on */
 
-#define TEXT(text, result) text,
+#define TEXT(text, result) (text),
 static const char *const texts[] = { OPS(TEXT) };
 
 struct step {
@@ -158,7 +156,7 @@ TEST(random_index_arithmetic_matches_an_interpreter)
 					 { 48, 4, 1 },	{ 100, 1, 1 }, { 5, 3, 7 },  { 64, 1, 1 } };
 	u32 *table, *out, parameter = PARAMETER;
 	gpu_context *context;
-	u64 seed = FIRST_SEED;
+	u64 seed = 1;
 
 	CHECK_EQ(gpu_context_create(0, &context), GPU_OK);
 	CHECK_EQ(gpu_alloc(context, GPU_MEMORY_HOST, TABLE * sizeof(u32), (void **)&table), GPU_OK);

@@ -9,9 +9,7 @@
 #include "libgpu/util/diag.h"
 #include "selftests/harness.h"
 
-#ifndef DAMAGE_TURNS
 #define DAMAGE_TURNS 1000
-#endif
 
 #define HEAD ".version 8.0\n.target sm_90\n.address_size 64\n"
 /* Its body is line 6. */
@@ -168,10 +166,12 @@ TEST(damaged_text_is_refused_or_compiled)
 	const char *words[512];
 	char *copy = strdup(original), text[8192];
 	u32 count = 0, loaded = 0;
+	char *rest = copy;
 	u64 seed = 1;
 
-	for (char *rest = copy; rest;)
+	do
 		words[count++] = strsep(&rest, " ");
+	while (rest);
 	for (u32 turn = 0; turn < DAMAGE_TURNS; turn++) {
 		u32 victim = test_random(&seed) % count, source = test_random(&seed) % count;
 		char *at = text + sprintf(text, HEAD);

@@ -294,3 +294,42 @@ TEST(a_far_shared_index_faults)
 	store_shared<<<1, 32>>>(1 << 24);
 	CHECK_EQ(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
 }
+
+THREAD_TEST(each_lane_walks_its_own_row)
+{
+	unsigned length = data[0] % 8 + 20, sum = 0;
+
+	for (unsigned k = 0; k < length && id % 7; k++)
+		sum = sum * 3 + data[(int)(id * length) + (long)k];
+	return sum;
+}
+
+THREAD_TEST(rows_of_loaded_lengths)
+{
+	unsigned first = data[id] % 1000, end = first + data[id + 1] % 30, sum = 0;
+
+	for (unsigned j = first; j < end; j++)
+		sum += data[data[j] % DATA_WORDS];
+	return sum;
+}
+
+__global__ void divide_zeros(float zero, const float *zeros, unsigned *out)
+{
+	out[threadIdx.x] = __float_as_uint(zero / zero) + 1;
+	out[32 + threadIdx.x] =
+		__float_as_uint(threadIdx.x % 2 ? zeros[threadIdx.x] / zero : zeros[32]);
+}
+
+/* The CPU's own NaN is another, and one that is only copied keeps its bits. */
+TEST(a_computed_nan_is_the_cards)
+{
+	unsigned *in = zeros<unsigned>(33), *out = zeros<unsigned>(64);
+
+	in[32] = 0xffc01234;
+	divide_zeros<<<1, 32>>>(0, (float *)in, out);
+	finish();
+	for (unsigned t = 0; t < 32; t++) {
+		CHECK_EQ(out[t], 0x80000000);
+		CHECK_EQ(out[32 + t], t % 2 ? 0x7fffffff : in[32]);
+	}
+}

@@ -351,3 +351,35 @@ TEST(atomics_in_shared_memory)
 {
 	check_tallies(tally_in_shared, 1);
 }
+
+__global__ void count_keys(const unsigned *data, unsigned *bins, unsigned *total)
+{
+	unsigned id = blockIdx.x * blockDim.x + threadIdx.x;
+
+	atomicAdd(&bins[data[id] % 10000], id);
+	atomicAdd(total, 2);
+}
+
+__global__ void count_and_look(unsigned *counts, unsigned *seen)
+{
+	atomicAdd(&counts[threadIdx.x % 3], 1);
+	__syncthreads();
+	seen[threadIdx.x] = counts[threadIdx.x % 3];
+}
+
+/* There are more bins than a core sums privately. */
+TEST(sums_with_no_result_are_complete_when_anything_looks)
+{
+	unsigned *data = random_words(DATA_WORDS), *bins = zeros<unsigned>(10001);
+	unsigned *seen = zeros<unsigned>(96);
+
+	count_keys<<<DATA_WORDS / 256, 256>>>(data, bins, &bins[10000]);
+	count_and_look<<<1, 96>>>(zeros<unsigned>(3), seen);
+	finish();
+	for (unsigned id = 0; id < DATA_WORDS; id++)
+		bins[data[id] % 10000] -= id;
+	for (unsigned bin = 0; bin <= 10000; bin++)
+		CHECK_EQ(bins[bin], bin < 10000 ? 0 : 2 * DATA_WORDS);
+	for (unsigned t = 0; t < 96; t++)
+		CHECK_EQ(seen[t], 32);
+}

@@ -26,7 +26,18 @@ struct chunk {
 	bool uniform;
 };
 
-/* emit_memory.c: @offsets has each lane's, and @mask only the chunk's lanes. */
+/* An access with several ways to be done. */
+struct paths {
+	LLVMValueRef results[MAX_VECTOR];
+	LLVMBasicBlockRef done;
+};
+
+/* emit_memory.c */
+struct paths paths_begin(struct ptx_emitter *e, const struct access *a);
+/* End one path, and go on in @next: another, or @done, where the access has its data again. */
+void paths_next(struct ptx_emitter *e, struct access *a, const struct paths *paths,
+		LLVMBasicBlockRef next);
+/* @offsets has each lane's, and @mask only the chunk's lanes. */
 LLVMValueRef part_pointer(struct ptx_emitter *e, const struct access *a, LLVMValueRef pointer,
 			  u32 part);
 void load_span(struct ptx_emitter *e, const struct access *a, const s64 *offsets,

@@ -213,18 +213,32 @@ static bool is_plain_sum(const struct node *node)
 
 static bool could_see_sums(const struct node *node)
 {
-	if (node->decoded.kind == KIND_SERVICE || node->decoded.kind == KIND_FENCE ||
-	    (node->insn.flags & PTX_OP_WARP))
+	if (node->decoded.kind == KIND_SERVICE || (node->insn.flags & PTX_OP_WARP))
 		return true;
 	return node_accesses(node) && node->decoded.space <= SPACE_GLOBAL && !is_plain_sum(node) &&
 	       !insn_has(&node->insn, "nc");
+}
+
+/* Whether a later block could be waiting for a sum. */
+static bool may_signal(const struct graph *g)
+{
+	vec_for_each(block, &g->blocks)
+		vec_for_each(node, &block->nodes)
+			if (node->decoded.kind == KIND_FENCE ||
+			    (node_accesses(node) && node->decoded.space <= SPACE_GLOBAL &&
+			     (node->decoded.kind == KIND_ATOMIC ? !is_plain_sum(node) :
+								  node->decoded.ordered)))
+				return true;
+	return false;
 }
 
 /* Blocks are taken from the last, so whatever can come after a node has been seen, but for loops.
  */
 void graph_defer_sums(struct graph *g)
 {
-	for (u32 i = g->blocks.count; i-- && !g->fibers;) {
+	if (g->fibers || may_signal(g))
+		return;
+	for (u32 i = g->blocks.count; i--;) {
 		const struct block *block = g->blocks.at[i];
 		const struct loop *outermost = block->loop;
 

@@ -21,7 +21,8 @@
  * each lane, with a base for each of up to 8 equal segments of the gang (shape.c). Uniform values,
  * thread indices, and addresses in a two-dimensional block are all affine. They cost scalar
  * instructions, and accesses through them become plain vector loads and stores (emit_memory.c).
- * Code is made for one shape of block, which is what makes the constants known.
+ * Code is made for one shape of block, which is what makes the constants known. Other accesses are
+ * simplified (address.c) and tested at run time before they become gathers (emit_gather.c).
  *
  * Waiting. If every barrier has an empty frontier and nothing else can make a thread wait, the code
  * between barriers becomes a loop over the gangs, and only live values are kept (emit_kernel.c).

@@ -101,7 +101,7 @@ static void lane_pointers(struct ptx_emitter *e, const struct access *a,
 
 static void access_rows(struct ptx_emitter *e, struct access *a, const struct spread *spread)
 {
-	LLVMValueRef pointers[MAX_LANES], rows[MAX_VECTOR][MAX_LANES];
+	LLVMValueRef pointers[MAX_LANES] = {}, rows[MAX_VECTOR][MAX_LANES];
 	LLVMTypeRef row = LLVMVectorType(a->type, a->count);
 	u32 lanes = e->g->lanes;
 
@@ -124,7 +124,7 @@ static void access_rows(struct ptx_emitter *e, struct access *a, const struct sp
 
 static void access_scalars(struct ptx_emitter *e, struct access *a, const struct spread *spread)
 {
-	LLVMValueRef pointers[MAX_LANES];
+	LLVMValueRef pointers[MAX_LANES] = {};
 
 	lane_pointers(e, a, spread, pointers);
 	for (u32 part = 0; part < a->count; part++) {
@@ -307,40 +307,26 @@ static void access_segments(struct ptx_emitter *e, struct access *a, const struc
 		a->data[part] = concatenate(e, loaded[part], e->g->lanes / segment);
 }
 
-static void join(struct ptx_emitter *e, struct access *a, LLVMValueRef *results,
-		 LLVMBasicBlockRef done)
-{
-	for (u32 part = 0; part < a->count && !a->is_store; part++)
-		set(e, results[part], a->data[part]);
-	LLVMBuildBr(e->b, done);
-}
-
 static void access_tested(struct ptx_emitter *e, struct access *a, const struct spread *spread,
 			  u32 step)
 {
 	const u32 *block = e->g->variant.block;
 	u32 segment = e->g->lanes, row = block[0] & -block[0];
-	LLVMValueRef results[MAX_VECTOR] = {};
-	LLVMBasicBlockRef done = new_block(e);
+	struct paths paths = paths_begin(e, a);
 
 	if (e->g->threads != block[0] && row >= MIN_SEGMENT)
 		segment = min_u64(segment, row);
-	for (u32 part = 0; part < a->count; part++)
-		results[part] = variable(e, type_like(e->mask, a->type));
+
 	for (u32 equal = 0; equal <= !a->is_store; equal++) {
 		LLVMBasicBlockRef other = new_block(e);
 
 		leave_if(e, LLVMBuildNot(e->b, in_step(e, spread, segment, equal ? 0 : step), ""),
 			 other, false);
 		access_segments(e, a, spread, segment, equal);
-		join(e, a, results, done);
-		move_to(e, other);
+		paths_next(e, a, &paths, other);
 	}
 	access_scattered(e, a, spread);
-	join(e, a, results, done);
-	move_to(e, done);
-	for (u32 part = 0; part < a->count && !a->is_store; part++)
-		a->data[part] = get(e, results[part]);
+	paths_next(e, a, &paths, paths.done);
 }
 
 void access_apart(struct ptx_emitter *e, struct access *a, bool dense)
@@ -349,6 +335,9 @@ void access_apart(struct ptx_emitter *e, struct access *a, bool dense)
 	struct spread spread = access_spread(e, node);
 	u32 bytes = a->grouped ? a->size : a->size * a->count, scale = node->scale ?: 1;
 
+	/* Lane 0 steers the tests even when it is inactive and so undefined. */
+	if (!LLVMIsConstant(spread.index) && !spread.scattered)
+		spread.index = LLVMBuildFreeze(e->b, spread.index, "");
 	if (dense && !spread.scattered && bytes % scale == 0 &&
 	    !(a->grouped && node_varying_address(node)->strided) &&
 	    (node->block->loop || e->g->node_count < SMALL_KERNEL))

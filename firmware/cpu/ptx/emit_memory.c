@@ -403,10 +403,30 @@ static void access_chunks(struct ptx_emitter *e, struct access *a, u32 lanes)
 	}
 }
 
-static void access_lanes(struct ptx_emitter *e, struct access *a)
+struct paths paths_begin(struct ptx_emitter *e, const struct access *a)
+{
+	struct paths paths = { .done = new_block(e) };
+
+	for (u32 part = 0; part < a->count; part++)
+		paths.results[part] = variable(e, type_like(e->mask, a->type));
+	return paths;
+}
+
+void paths_next(struct ptx_emitter *e, struct access *a, const struct paths *paths,
+		LLVMBasicBlockRef next)
+{
+	for (u32 part = 0; part < a->count && !a->is_store; part++)
+		set(e, paths->results[part], a->data[part]);
+	LLVMBuildBr(e->b, paths->done);
+	move_to(e, next);
+	for (u32 part = 0; part < a->count && !a->is_store && next == paths->done; part++)
+		a->data[part] = get(e, paths->results[part]);
+}
+
+static void access_masked(struct ptx_emitter *e, struct access *a)
 {
 	const struct node *node = a->node;
-	/* AVX2 can mask nothing smaller than a word. */
+
 	bool dense = (a->count == 1 || node->step == a->size) && a->size <= 8 &&
 		     (e->g->avx512 || a->size >= 4 || is_all_ones(e->mask));
 	u32 chunk = dense && !node->scale && !value_varies(a->address) ? choose_chunk(e->g, a) : 0;
@@ -415,6 +435,29 @@ static void access_lanes(struct ptx_emitter *e, struct access *a)
 		access_chunks(e, a, chunk);
 	else
 		access_apart(e, a, dense);
+}
+
+/* AVX2 can mask nothing smaller than a word, so there it pays to look for a full mask first. */
+static void access_lanes(struct ptx_emitter *e, struct access *a)
+{
+	LLVMValueRef mask = e->mask;
+	LLVMBasicBlockRef partial;
+	struct paths paths;
+
+	if (e->g->avx512 || a->size >= 4 || is_all_ones(mask) ||
+	    node_varying_address(a->node)->scattered) {
+		access_masked(e, a);
+		return;
+	}
+	paths = paths_begin(e, a);
+	partial = new_block(e);
+	leave_if(e, any_lane(e, LLVMBuildNot(e->b, mask, "")), partial, false);
+	e->mask = LLVMConstAllOnes(e->mask_type);
+	access_masked(e, a);
+	e->mask = mask;
+	paths_next(e, a, &paths, partial);
+	access_masked(e, a);
+	paths_next(e, a, &paths, paths.done);
 }
 
 /* A load whose result has a base for each segment, such as a uniform one. */

@@ -426,6 +426,7 @@ static bool try_rule(struct graph *g, struct node *node, struct shape *out)
 	if (!algebra || r.bits > 64 ||
 	    (algebra > ALG_COPY && algebra < ALG_COMPARE && !is_integer(node->values[0])))
 		return false;
+
 	r.a = atom_shape(g, node, 1, type);
 	r.b = algebra <= ALG_CONVERT ?
 		      r.a :

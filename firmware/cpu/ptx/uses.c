@@ -86,6 +86,7 @@ static bool trace_loose(const struct node *node)
 	return !result->loose;
 }
 
+/* Alone in its loop, such an atomic takes the next piece of work and waits for nothing. */
 static bool reads_counter(const struct node *node)
 {
 	const struct ptx_atom *addend = insn_atom(&node->insn, address_operand(node) + 1);
@@ -100,10 +101,13 @@ static bool loop_polls(struct graph *g, const struct loop *loop)
 	struct block **blocks = &g->blocks.at[loop->header->order];
 	u32 count = loop->latch->order - loop->header->order + 1;
 	bool fenced = false, steered = false, changed = true;
+	u32 atomics = 0;
 
 	for (u32 i = 0; i < count; i++) {
-		vec_for_each(node, &blocks[i]->nodes)
+		vec_for_each(node, &blocks[i]->nodes) {
 			fenced |= node->decoded.kind == KIND_FENCE;
+			atomics += node->decoded.kind == KIND_ATOMIC;
+		}
 	}
 	for (g->mark++; changed;) {
 		changed = false;
@@ -114,7 +118,8 @@ static bool loop_polls(struct graph *g, const struct loop *loop)
 				const struct node *node = block_node(block, j);
 				enum kind kind = node->decoded.kind;
 				bool polled =
-					(kind == KIND_ATOMIC && !reads_counter(node)) ||
+					(kind == KIND_ATOMIC &&
+					 (atomics > 1 || !reads_counter(node))) ||
 					(kind == KIND_LOAD && node->decoded.space <= SPACE_SHARED &&
 					 (node->decoded.ordered || fenced ||
 					  insn_has(&node->insn, "cg"))) ||

@@ -46,7 +46,6 @@ struct ptx_launch {
 	u64 params; /* the GPU address of the kernel's parameters */
 	u32 grid[3], block[3]; /* within Hopper's limits, and not zero */
 	u32 dynamic_shared;
-	u32 stack_size; /* local bytes per thread, if the kernel has an unbounded stack */
 	u32 sm_count;
 	u64 grid_id;
 	u32 envreg[3]; /* %envreg0 to %envreg2; the others are zero */
