@@ -4,6 +4,7 @@
  * kernel within VRAM, and pageable rows are packed into pinned memory on the way. Whatever else
  * there is, such as long rows, goes row by row.
  */
+#include <assert.h>
 #include <string.h>
 
 #include "libgpu/core/builtin.h"
@@ -101,6 +102,7 @@ static gpu_status copy_packed(gpu_stream *stream, struct place to, struct place 
 		copy_rows_on_cpu(packed.cpu, from.cpu, width, in);
 		status = copy_by_engine(stream, to, packed, width, out);
 	} else {
+		assert(to.cpu);
 		status = copy_by_engine(stream, packed, from, width, in) ?: stream_drain(stream);
 		if (!status)
 			copy_rows_on_cpu(to.cpu, packed.cpu, width, out);

@@ -131,12 +131,19 @@ gpu_status gpu_event_record(gpu_event *event, gpu_stream *stream)
 	return stream_leave(stream, status);
 }
 
-static gpu_status wait_for(gpu_event *event, bool query)
+gpu_status event_check_uncaptured(gpu_event *event)
 {
 	gpu_status status = handle_check(&event_pool, event);
 
-	if (status || event->mark)
-		return status ?: graph_capture_refuse_event(&event->mark);
+	return !status && event->mark ? graph_capture_refuse_event(&event->mark) : status;
+}
+
+static gpu_status wait_for(gpu_event *event, bool query)
+{
+	gpu_status status = event_check_uncaptured(event);
+
+	if (status)
+		return status;
 	context_lock(event->context);
 	if (event->ticket.stream)
 		return wait_and_unlock(event->ticket, query ? WAIT_QUERY :

@@ -6,6 +6,9 @@
 
 extern struct handle_pool event_pool;
 
+/* Fails if the event was last recorded in a capture, which waiting for it would enter. */
+gpu_status event_check_uncaptured(gpu_event *event);
+
 /* For a context that has no work. The caller holds its lock. */
 void events_free_all(gpu_context *context);
 

@@ -56,10 +56,10 @@ void launch_pack(const struct loaded_kernel *kernel, struct arguments arguments,
 	u8 *params = data + LAUNCH_PARAMS_OFFSET;
 
 	memset(data, 0, kernel->data_size);
-	if (arguments.packed) {
+	if (arguments.packed)
 		memcpy(params, arguments.packed, facts->params_size);
+	if (!arguments.each)
 		return;
-	}
 	for (u32 i = 0; i < facts->param_count; i++) {
 		const struct program_param *param = &facts->params[i];
 

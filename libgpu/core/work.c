@@ -40,7 +40,7 @@ static gpu_status create_launch_locked(const gpu_work *what, struct work **resul
 	work = allocate(what, launch.kernel->data_size + facts->param_count * sizeof(*args));
 	if (!work)
 		return status_no_memory();
-	memcpy(&work->launch, &launch, sizeof(launch));
+	work->launch = launch;
 	work->data_size = launch.kernel->data_size;
 	launch_pack(launch.kernel, arguments, work->data);
 	args = (void **)(work->data + work->data_size);
@@ -106,11 +106,12 @@ void work_put(struct work *work)
 		free(work);
 }
 
-/* Padding may make equal launches seem to differ, which only costs time. */
 bool work_is_same_launch(const struct work *a, const struct work *b)
 {
 	return a->data_size && a->data_size == b->data_size &&
-	       !memcmp((const u8 *)&a->launch, &b->launch, sizeof(a->launch)) &&
+	       a->launch.kernel == b->launch.kernel &&
+	       a->launch.carveout_target == b->launch.carveout_target &&
+	       !memcmp(&a->launch.shape, &b->launch.shape, sizeof(gpu_shape)) &&
 	       !memcmp(a->data, b->data, a->data_size);
 }
 
@@ -236,7 +237,7 @@ gpu_status gpu_stream_add(gpu_stream *stream, const gpu_work *what)
 	case GPU_WORK_RECORD:
 		return gpu_event_record(what->event, stream);
 	case GPU_WORK_AFTER:
-		return gpu_stream_after(stream, what->event);
+		return event_check_uncaptured(what->event) ?: gpu_stream_after(stream, what->event);
 	default:
 		return diag(GPU_ERROR_INVALID_VALUE, "a stream cannot take work of type %d",
 			    what->type);

@@ -187,7 +187,7 @@ static void read_and_double(void *data)
 TEST(every_type_of_node_uses_memory_when_it_runs)
 {
 	gpu_event *timed, *outside;
-	u32 *data, input, output, middle;
+	u32 *data, input = 0, output = 0, middle = 0;
 	struct visit visit = { &middle, 0 };
 	gpu_stream *other;
 	gpu_graph *graph;
@@ -464,6 +464,26 @@ TEST(a_fault_in_a_replay_names_its_kernel_and_the_exec_recovers)
 	for (int run = 0; run < 2; run++)
 		OK(gpu_exec_launch(exec, stream));
 	CHECK_EQ(read_word(stream, data), after_chain(after_chain(0, 20, 0), 20, 0));
+}
+
+TEST(a_wait_node_does_not_enter_a_capture)
+{
+	gpu_stream *on, *other;
+	gpu_capture_info info;
+	gpu_graph *graph;
+	gpu_event *event;
+
+	start();
+	event = new_event(0);
+	other = new_stream(0);
+	graph = new_graph();
+	add(graph, &(gpu_work){ GPU_WORK_AFTER, .event = event }, NO_NODES);
+	on = begin();
+	OK(gpu_event_record(event, on));
+	EXPECT(gpu_exec_launch(new_exec(graph), other), GPU_CAPTURE_ERROR_EVENT);
+	OK(gpu_capture_describe(other, &info));
+	CHECK_EQ(info.state, GPU_CAPTURE_NONE);
+	EXPECT(gpu_capture_end(on, &graph), GPU_CAPTURE_ERROR_INVALIDATED);
 }
 
 static void *launch_often(void *exec)
