@@ -29,10 +29,21 @@ use_trixie_compiler() {
 		-type f -executable ! -name '*.so*' ! -name '*.real' -print0)
 }
 
-[ -d "$kernel" ] || kernel=$("$source/tools/vm/kernel.sh" "$kernel")
-kernel=$(realpath "$kernel")
+kernel=$("$source/tools/vm/kernel.sh" "$kernel")
 if [ "$kernel" = "$("$source/tools/vm/debian.sh" --find trixie-backports kernel)" ]; then
 	use_trixie_compiler
+fi
+
+# Kbuild cannot work in a path that has a space, or anything else that make or a shell would read.
+trees=$build/kmod
+unusable='[^-+./_[:alnum:]]'
+if [[ $trees$kernel =~ $unusable ]]; then
+	trees=$(mktemp -dp /tmp)
+	trap 'rm -rf "$trees"' EXIT
+	if [[ $kernel =~ $unusable ]]; then
+		cp -a "$kernel" "$trees/kernel"
+		kernel=$trees/kernel
+	fi
 fi
 
 for headers in "$kernel"/lib/modules/*/build; do
@@ -43,7 +54,7 @@ for headers in "$kernel"/lib/modules/*/build; do
 	release=$(basename "$(dirname "$headers")")
 
 	# Linux 6.12 leaves objects beside their sources, so each kernel gets a tree of links.
-	tree=$build/kmod/$release
+	tree=$trees/$release
 	mkdir -p "$tree"
 	find "$tree" -xtype l -delete
 	cp -rsf "$source"/{Kbuild,kmod,uapi} "$tree"

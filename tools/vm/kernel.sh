@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
-# Usage: kernel.sh [stable | newest]
+# Usage: kernel.sh [stable | newest | FOLDER]
 # Print the folder of a Debian kernel, getting it if need be: Linux 6.12, or Debian's newest.
 # It holds boot/vmlinuz-RELEASE and lib/modules/RELEASE, whose build folder builds modules.
 set -euo pipefail
@@ -10,6 +10,7 @@ case ${1:-stable} in
 stable) suite=bookworm flavour=6.12-amd64 ;;
 newest) suite=trixie-backports flavour=amd64 ;;
 *)
+	[ ! -d "$1" ] || exec realpath -- "$1"
 	echo "heddle: there is no kernel called \"$1\": use stable, newest or a folder" >&2
 	exit 1
 	;;

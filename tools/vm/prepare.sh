@@ -15,8 +15,7 @@ fail() {
 }
 
 qemu=$("$here/debian.sh" --closure trixie-backports qemu qemu-system-x86 cpio xz-utils)
-[ -d "$kernel" ] || kernel=$("$here/kernel.sh" "$kernel")
-kernel=$(realpath "$kernel")
+kernel=$("$here/kernel.sh" "$kernel")
 images=("$kernel"/boot/vmlinuz-*)
 image=${images[0]}
 [ -f "$image" ] || fail "$kernel has no boot/vmlinuz-RELEASE"
@@ -35,8 +34,7 @@ find_module() {
 	build=$(realpath "$here/../../..")
 	module=$build/lib/heddle/modules/$release/heddle.ko
 	if [ ! -f "$module" ] && [ -f "$source/Kbuild" ]; then
-		flock "$here" env -u MAKEFLAGS make -s -C "$source" module KERNEL="$kernel" \
-			O="$(realpath --relative-base="$source" "$build")" >&2
+		flock "$here" "$(realpath "$source")/kmod/build.sh" "$kernel" "$build" >&2
 	fi
 }
 
