@@ -31,8 +31,13 @@ check writes_to_tmp_stay_in_the_guest grep -qx host file
 check two_devices_on_pci [ "$(grep -c 'PCI class *120000' err)" = 2 ]
 check no_module_is_an_error grep -q 'load heddle.ko' err
 
+# A folder here does not hide the kernel of the same name.
+mkdir stable
 check a_kernel_warning_fails gives 125 'WARNING: a test' \
 	"$heddle" vm --devices 0 --strict --bare -- sh -c 'echo "<4>WARNING: a test" >/dev/kmsg'
+check closed_input_and_a_hidden_folder gives 125 "cannot enter /proc/$$/fd" \
+	env -C "/proc/$$/fd" "$heddle" vm --devices 0 --bare -- true <&-
+check need_one_line [ "$(wc -l <err)" = 1 ]
 check a_bad_device_is_named gives 125 '"nothing"' "$heddle" vm --device nothing -- true
 
 # With job control, as in a terminal, the job does not ignore SIGINT.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <libgen.h>
 #include <pthread.h>
@@ -229,6 +230,16 @@ static bool has_complaint(const char *console)
 	return false;
 }
 
+/* Otherwise one of the machine's own descriptors would be taken for a stream that was closed. */
+static void open_standard_streams(void)
+{
+	int fd;
+
+	while ((fd = open("/dev/null", O_RDWR)) >= 0 && fd <= STDERR_FILENO)
+		;
+	close(fd);
+}
+
 int main(int argc, char **argv)
 {
 	struct vm vm = {
@@ -239,6 +250,7 @@ int main(int argc, char **argv)
 	int status;
 
 	program_invocation_short_name = argv[0] = "heddle vm";
+	open_standard_streams();
 	if (install_path("", folder))
 		errx(VM_FAILED, "%s", diag_get());
 	vm.prefix = dirname(dirname(folder));

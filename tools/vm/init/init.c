@@ -52,6 +52,7 @@ static const struct {
 static int port;
 static int streams[3][2]; /* a pipe for each standard stream */
 static struct wire_frame frame;
+static const char *folder; /* the program's */
 
 static void load_module(const char *path)
 {
@@ -122,8 +123,7 @@ static char **receive_job(void)
 		if (frame.type == WIRE_MODULE) {
 			load_module(frame.data);
 		} else if (frame.type == WIRE_FOLDER) {
-			if (chdir(frame.data))
-				err(VM_FAILED, "the guest cannot enter %s", frame.data);
+			folder = strdup(frame.data);
 		} else if (frame.type == WIRE_VARIABLE) {
 			putenv(strdup(frame.data));
 		} else if (frame.type == WIRE_ARGUMENT) {
@@ -134,7 +134,7 @@ static char **receive_job(void)
 			argv[argc] = NULL;
 		}
 	}
-	if (!argv)
+	if (!argv || !folder)
 		errx(VM_FAILED, "the host sent no program");
 	return argv;
 }
@@ -161,6 +161,8 @@ static pid_t start_program(char **argv)
 	setsid();
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
+	if (chdir(folder))
+		err(VM_FAILED, "the guest cannot enter %s", folder);
 	execvp(argv[0], argv);
 	err(errno == ENOENT ? 127 : 126, "%s", argv[0]);
 }
