@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # Usage: build.sh KERNEL BUILD [KBUILD-ARGUMENT...]
 # Build BUILD/lib/heddle/modules/RELEASE/heddle.ko, with every warning of W=1 an error. KERNEL is
-# stable, newest, or a folder that holds lib/modules/RELEASE/build, such as / in a guest.
+# stable, newest, or a folder that holds lib/modules/RELEASE/build. / means the running kernel.
 set -euo pipefail
 
 source=$(realpath "$(dirname "$0")/..")
@@ -46,9 +46,13 @@ if [[ $trees$kernel =~ $unusable ]]; then
 	fi
 fi
 
-for headers in "$kernel"/lib/modules/*/build; do
+# A real machine often keeps older kernels, which the module does not support.
+kernels=("$kernel"/lib/modules/*/build)
+[ "$kernel" != / ] || kernels=("/lib/modules/$(uname -r)/build")
+
+for headers in "${kernels[@]}"; do
 	if [ ! -d "$headers" ]; then
-		echo "heddle: $kernel has no lib/modules/RELEASE/build" >&2
+		echo "heddle: there are no kernel headers at $headers" >&2
 		exit 1
 	fi
 	release=$(basename "$(dirname "$headers")")
