@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Copies and fills of rows with gaps between them. A plane of short rows is one command, or one
- * kernel within VRAM, and pageable rows are packed into pinned memory on the way. Whatever else
- * there is, such as long rows, goes row by row.
+ * Copies and fills of rows with gaps between them. A plane of short rows is one kernel, or on the
+ * software GPU one command, and pageable rows are packed into pinned memory on the way. Whatever
+ * else there is, such as long rows, goes row by row.
  */
 #include <assert.h>
 #include <string.h>
@@ -51,8 +51,8 @@ static void simplify(gpu_box *a, gpu_box *b, gpu_extent *extent)
 
 static bool fits_one_command(const gpu_box *box, gpu_extent extent)
 {
-	return extent.rows > 1 && extent.width < LONG_ROW && extent.rows <= INT32_MAX &&
-	       box->row_pitch <= INT32_MAX;
+	return !in_callback && extent.rows > 1 && extent.width < LONG_ROW &&
+	       extent.rows <= INT32_MAX && box->row_pitch <= INT32_MAX;
 }
 
 static bool gpu_reaches(const gpu_stream *stream, struct place place)
@@ -60,12 +60,16 @@ static bool gpu_reaches(const gpu_stream *stream, struct place place)
 	return place.context == stream->context && place.buffer;
 }
 
-static gpu_status copy_by_engine(gpu_stream *stream, struct place to, struct place from, u32 width,
-				 struct rows rows)
+static gpu_status copy_on_gpu(gpu_stream *stream, struct place to, struct place from, u32 width,
+			      struct rows rows)
 {
-	gpu_status status = stream_enter(stream);
 	struct command *command;
+	gpu_status status;
 
+	if (stream->context->device->info.runs_machine_code)
+		return builtin_launch_rows(stream, BUILTIN_COPY, to.address, width, from.address,
+					   rows);
+	status = stream_enter(stream);
 	if (status)
 		return status;
 	command = stream_record(stream, COMMAND_COPY, BACKEND_COMPUTE, 0);
@@ -97,13 +101,16 @@ static gpu_status copy_packed(gpu_stream *stream, struct place to, struct place 
 
 	if (status)
 		return status;
+	/* A kernel may write it, so its chain must end with a barrier that reaches the host. */
+	if (!from.cpu)
+		memory_note_host_use(stream->context);
 	packed = (struct place){ stream->context, block.buffer, block.address, block.cpu };
 	if (from.cpu) {
 		copy_rows_on_cpu(packed.cpu, from.cpu, width, in);
-		status = copy_by_engine(stream, to, packed, width, out);
+		status = copy_on_gpu(stream, to, packed, width, out);
 	} else {
 		assert(to.cpu);
-		status = copy_by_engine(stream, packed, from, width, in) ?: stream_drain(stream);
+		status = copy_on_gpu(stream, packed, from, width, in) ?: stream_drain(stream);
 		if (!status)
 			copy_rows_on_cpu(to.cpu, packed.cpu, width, out);
 	}
@@ -120,11 +127,8 @@ static gpu_status copy_plane(gpu_stream *stream, struct place to, struct place f
 	u32 step = PACKED_SIZE / width;
 	gpu_status status = GPU_OK;
 
-	if (to.buffer && from.buffer && builtin_should_copy(stream->context, to, from))
-		return builtin_launch_rows(stream, BUILTIN_COPY, to.address, width, from.address,
-					   rows);
 	if (to.buffer && from.buffer)
-		return copy_by_engine(stream, to, from, width, rows);
+		return copy_on_gpu(stream, to, from, width, rows);
 	for (u64 row = 0; row < rows.count && !status; row += step)
 		status = copy_packed(stream, place_at(to, row * rows.to_pitch),
 				     place_at(from, row * rows.from_pitch), width,

@@ -67,7 +67,7 @@ struct gpu_context {
 	struct trace_stamps stamps;
 
 	struct list allocations, buffers;
-	size_t host_allocations; /* that the user has ever made */
+	size_t host_allocations; /* that kernels have ever been given */
 	unsigned int windows;
 	struct range_pool low_addresses;
 	struct heap heaps[BUFFER_KINDS];

@@ -37,7 +37,8 @@ gpu_status fill_by_engine(gpu_stream *stream, u64 to, u64 size, u64 pattern)
 
 gpu_status fill_rows(gpu_stream *stream, struct place to, u64 size, u64 pattern, struct rows rows)
 {
-	if (builtin_should_copy(stream->context, to, to))
+	if (builtin_should_copy(stream->context, to, to) ||
+	    (rows.count > 1 && stream->context->device->info.runs_machine_code))
 		return builtin_launch_rows(stream, BUILTIN_FILL, to.address, size, pattern, rows);
 	return record(stream, to.address, size, pattern, rows);
 }

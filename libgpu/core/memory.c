@@ -481,6 +481,13 @@ gpu_status gpu_memory_usage(gpu_context *context, size_t *free_bytes, size_t *to
 	return status;
 }
 
+void memory_note_host_use(gpu_context *context)
+{
+	context_lock(context);
+	context->host_allocations++;
+	context_unlock(context);
+}
+
 void allocations_disown(void)
 {
 	table = pinned_in_place = NULL;

@@ -40,6 +40,9 @@ void memory_free_owned_locked(void *pointer);
 /* Free all the allocations of a context that has no work. */
 void memory_free_all_locked(gpu_context *context);
 
+/* From now on, kernels may write host memory. The caller does not hold the lock. */
+void memory_note_host_use(gpu_context *context);
+
 void allocations_disown(void);
 
 #endif
