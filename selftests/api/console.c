@@ -144,3 +144,45 @@ TEST(a_fault_tells_its_cause)
 	CHECK_EQ(wait(), GPU_FAULT_KERNEL);
 	CHECK(strstr(gpu_error_message(), "recurse: a stack overflow"));
 }
+
+static size_t set_limit(gpu_limit limit, size_t size)
+{
+	OK(gpu_context_set_limit(context, limit, size));
+	OK(gpu_context_limit(context, limit, &size));
+	return size;
+}
+
+TEST(the_printf_buffer_can_be_resized)
+{
+	load();
+	CHECK_EQ(set_limit(GPU_LIMIT_PRINTF_BUFFER, 8 << 20), 8 << 20);
+	launch("print_index", 100, 32, 2000);
+	OK(wait());
+	CHECK_EQ(count_lines(output), 3200);
+	CHECK_EQ(set_limit(GPU_LIMIT_PRINTF_BUFFER, 1), 512 << 10);
+	launch("print_index", 10, 32, 2000);
+	OK(wait());
+	CHECK_EQ(count_lines(output) + strtoul(errors + 8, NULL, 10), 320);
+	CHECK(count_lines(output) > 100 && count_lines(output) < 320);
+}
+
+/* Thread 0 asks for a byte, and thread 1 for @size. */
+static bool malloc_gives(u64 size)
+{
+	*(u64 *)data = 0;
+	launch("use_heap", 1, 2, size - 1);
+	OK(wait());
+	return *(u64 *)data == 2;
+}
+
+TEST(the_heap_has_the_size_that_is_set)
+{
+	load();
+	CHECK(!malloc_gives(3ULL << 30));
+	CHECK_EQ(set_limit(GPU_LIMIT_MALLOC_HEAP, 3ULL << 30), 3ULL << 30);
+	CHECK(malloc_gives(3ULL << 30));
+	CHECK_EQ(set_limit(GPU_LIMIT_MALLOC_HEAP, 100000), 100000);
+	CHECK(malloc_gives(99999));
+	CHECK(!malloc_gives(200001));
+	CHECK_EQ(set_limit(GPU_LIMIT_MALLOC_HEAP, SIZE_MAX), 8ULL << 30);
+}
