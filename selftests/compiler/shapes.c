@@ -34,6 +34,8 @@
 	OP("or.b32 %1$s, %3$s, %2$s;", a | b)						\
 	OP("xor.b32 %1$s, %2$s, %3$s;", a ^ b)						\
 	OP("or.b32 t, %3$s, 1; div.u32 %1$s, %2$s, t;", a / (b | 1))			\
+	OP("add.s32 t, %2$s, %3$s; div.s32 %1$s, t, WARP_SZ;", (u32)((s32)(a + b) / 32))	\
+	OP("add.s32 t, %2$s, %3$s; rem.u32 %1$s, t, 16;", (a + b) % 16)			\
 	OP("setp.lt.s32 p, %2$s, %3$s; selp.b32 %1$s, r0, 5, p;", (s32)a < (s32)b ? r[0] : 5) \
 	OP("setp.gt.u32 p, %2$s, %3$s; selp.b32 %1$s, r0, r6, p;", a > b ? r[0] : r[6])	\
 	OP("setp.ge.s32 p, %3$s, %2$s; @p add.s32 %1$s, %1$s, 3;", d + 3 * ((s32)b >= (s32)a)) \

@@ -247,9 +247,8 @@ static u64 bitwise(enum algebra algebra, u64 a, u64 b)
 }
 
 /* With a constant, whose low bits act on the offsets and whose high bits on the bases. */
-static bool rule_bitwise(struct rule *r, u64 constant, bool swapped)
+static bool rule_bitwise(struct rule *r, enum algebra algebra, u64 constant, bool swapped)
 {
-	enum algebra algebra = r->node->algebra;
 	u64 low = mask_of(r->a.align), all = mask_of(r->bits), high = constant & ~low & all;
 	bool packed = is_packed(r->g, &r->a);
 
@@ -354,6 +353,14 @@ static bool rule_select(struct rule *r)
 
 static bool rule_divide(struct rule *r, u64 divisor)
 {
+	bool is_natural = !r->is_signed || lane_bound(r->g, &r->a) <= mask_of(r->bits - 1);
+
+	/* nvcc leaves division by warpSize as it is. */
+	if (is_natural && divisor - 1 < INT16_MAX && !(divisor & (divisor - 1)))
+		return (r->node->algebra == ALG_DIV ?
+				rule_shift_right(r, low_zeros(divisor)) :
+				rule_bitwise(r, ALG_AND, divisor - 1, false)) &&
+		       by_bases(r, 0, divisor);
 	if (r->a.bases || lane_bound(r->g, &r->a) > mask_of(r->bits - 1) || (s64)divisor <= 0)
 		return false;
 	r->out = r->a;
@@ -403,7 +410,7 @@ static bool apply_rule(struct rule *r)
 		/* fallthrough */
 	case ALG_AND:
 	case ALG_XOR:
-		return constant && rule_bitwise(r, c, swapped);
+		return constant && rule_bitwise(r, algebra, c, swapped);
 	case ALG_DIV:
 	case ALG_REM:
 		return constant && rule_divide(r, c);
