@@ -70,13 +70,12 @@ void watch_local(struct graph *g, struct frame *frame, const struct symbol *symb
 
 static u32 add_bytes(struct watcher *w, const void *bytes, size_t size)
 {
-	u32 offset;
+	u32 offset = align_up(w->bytes.count, sizeof(u32));
 
-	while (w->bytes.count % sizeof(u32))
+	while (w->bytes.count < offset + size)
 		vec_push(w->pool, &w->bytes, 0);
-	offset = w->bytes.count;
-	for (size_t i = 0; i < size; i++)
-		vec_push(w->pool, &w->bytes, ((const u8 *)bytes)[i]);
+	if (size)
+		memcpy(w->bytes.at + offset, bytes, size);
 	return offset;
 }
 
