@@ -143,6 +143,16 @@ CASE(generic_local, "out-of-bounds*store in local memory, by a generic*4 bytes b
 	opaque(own)[-BUG] = 1; /* generic_local */
 }
 
+__device__ __noinline__ void put(int *to)
+{
+	*to = 1; /* callee */
+}
+
+CASE(callee, "out-of-bounds*store in global")
+{
+	put(data + WORDS - 1 + BUG); /* callee */
+}
+
 __device__ __noinline__ int descend(int depth, int *outer, int index)
 {
 	int own[4] = { depth };

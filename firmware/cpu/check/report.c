@@ -80,7 +80,7 @@ static void say_where(struct text *text, const struct region *region, const stru
 	s64 offset = access->address - region->start;
 
 	if (access->space < PTX_IN_SHARED)
-		say(text, "\n    %#lx is ", access->address);
+		say(text, "\n    0x%lx is ", access->address);
 	else
 		say(text, "\n    the address is ");
 	if (!region->kind) {

@@ -121,7 +121,7 @@ static void call_service(struct flattener *f, struct instance *in, const struct 
 	}
 	node = graph_internal(g, f->at, KIND_SERVICE, service, atoms, ARRAY_SIZE(atoms));
 	node->insn.line = insn->line;
-	node->insn.origin = insn->origin;
+	node->insn.origin = origin_within(g->pool, insn->origin, in->call);
 	if (!call->results && insn->operands[0].count)
 		copy(f, actual(f, in, insn, 0, 0), in_register(atoms[0]));
 	if (service == PTX_SERVICE_ASSERTFAIL)
@@ -192,6 +192,8 @@ static void call_function(struct flattener *f, struct instance *in, const struct
 	f->inlined += 1 + function->statements.count;
 	instance_init(f, &callee, function, in->frame);
 	callee.inlined = true;
+	if (graph_is_watched(f->g))
+		callee.call = origin_within(f->g->pool, insn->origin, in->call);
 	for (u32 i = 0; i < function->params.count; i++)
 		copy(f, place_of_symbol(f, &callee, function->params.at[i]),
 		     actual(f, in, insn, call->arguments, i));

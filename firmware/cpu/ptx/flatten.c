@@ -316,6 +316,7 @@ static void flatten_plain(struct flattener *f, struct instance *in, struct ptx_i
 	for (u32 i = 0; i < insn.atom_count; i++)
 		atoms[i] = flatten_atom(f, in, insn.atoms[i]);
 	insn.atoms = atoms;
+	insn.origin = origin_within(g->pool, insn.origin, in->call);
 	if (space == SPACE_PARAM &&
 	    (named ? named == SPACE_LOCAL : d->kind != KIND_CVTA && !in->function->is_kernel))
 		space = SPACE_LOCAL;

@@ -25,6 +25,7 @@ struct place {
 struct instance {
 	const struct function *function;
 	bool inlined;
+	const struct origin *call; /* where, in a watched kernel */
 	struct frame *frame;
 	struct ptx_atom *registers;
 	struct map places;

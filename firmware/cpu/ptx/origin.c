@@ -109,6 +109,23 @@ bool parse_origin(struct parser *p)
 	return true;
 }
 
+const struct origin *origin_within(struct pool *pool, const struct origin *origin,
+				   const struct origin *call)
+{
+	const struct origin *first, **link = &first;
+
+	if (!call)
+		return origin;
+	for (; origin; origin = origin->caller) {
+		struct origin *copy = pool_copy(pool, origin, sizeof(*origin));
+
+		*link = copy;
+		link = &copy->caller;
+	}
+	*link = call;
+	return first;
+}
+
 static bool is_known(const struct origin *origin)
 {
 	return origin->line && origin->file->path;

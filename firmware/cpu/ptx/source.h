@@ -201,6 +201,9 @@ void parse_unit(struct source *source, const struct ptx_unit *unit);
 
 /* origin.c: "file:line", with the calls that it was inlined at, or else its line of PTX. */
 const char *insn_place(struct pool *pool, const struct ptx_insn *insn);
+/* @origin, in a function that is inlined at @call. Either may be NULL. */
+const struct origin *origin_within(struct pool *pool, const struct origin *origin,
+				   const struct origin *call);
 
 /* module.c */
 void reach_find(struct pool *pool, const struct source *source, const struct function *kernel,
