@@ -54,8 +54,8 @@ TEST(pools_keep_their_own_accounts)
 	EXPECT(pool_value(pool, cudaMemPoolAttrUsedMemCurrent), 12288);
 	EXPECT(pool_value(standard, cudaMemPoolAttrUsedMemCurrent), 0);
 	OK(cudaFreeAsync(a, NULL));
+	OK(cudaFreeAsync(b, NULL));
 	OK(cudaDeviceSynchronize());
-	OK(cudaFree(b));
 	EXPECT(pool_value(pool, cudaMemPoolAttrUsedMemCurrent), 0);
 	EXPECT(pool_value(pool, cudaMemPoolAttrUsedMemHigh), 12288);
 	OK(cudaMemPoolTrimTo(pool, 0));
