@@ -24,6 +24,8 @@
 
 #define HEDDLE_CODE_MAX_SOURCE (256 << 20)
 #define HEDDLE_CODE_MIN_REPORT 4096
+/* Blocks that wait for each other take a host thread each. */
+#define HEDDLE_CODE_MAX_RESIDENT 1000
 
 struct heddle_code {
 	__u32 magic;
@@ -141,19 +143,26 @@ struct heddle_check {
 };
 
 /*
- * What kernels print, as text, in memory that the host can read. It is a ring of records, each
- * a struct heddle_console_record and its text, padded to the size of that struct. The device
- * claims a record by moving @head, writes its text, and then its header. The host reads a record
- * whose header is not zero, zeroes all of it, and moves @tail. Text that does not fit is dropped.
+ * What kernels print, in memory that the host can read. It is a ring of records, each a struct
+ * heddle_console_record and its content, padded to the size of that struct. The device claims a
+ * record, writes its content, and then its header. The host reads a record whose header is not
+ * zero, zeroes all of it, and moves @tail. A record that does not fit is dropped. Numbers in a
+ * record are not aligned, and strings end in a NUL.
  */
 #define HEDDLE_CONSOLE_MIN_RING (512 << 10)
 #define HEDDLE_CONSOLE_MAX_TEXT (64 << 10)
+#define HEDDLE_CONSOLE_MAX_FIELD 4096
+/* However much was printed, there is room to say what went wrong. */
+#define HEDDLE_CONSOLE_PRINTF_MARGIN (2 * HEDDLE_CONSOLE_MAX_TEXT)
+#define HEDDLE_CONSOLE_ERROR_MARGIN HEDDLE_CONSOLE_MAX_FIELD
 
 enum heddle_console_stream {
-	HEDDLE_CONSOLE_OUTPUT = 1, /* printf */
-	HEDDLE_CONSOLE_ERROR, /* assert */
+	/* The format, with each argument right after the letter that takes it. */
+	HEDDLE_CONSOLE_PRINTF = 1,
 	HEDDLE_CONSOLE_FAULT, /* the cause of the fault that follows, for its report */
 	HEDDLE_CONSOLE_FINDING, /* one problem that checking found */
+	/* __u32 line, the file, function, condition, __u32 block[3] and __u32 thread[3]. */
+	HEDDLE_CONSOLE_ASSERT,
 };
 
 /* In a finding, this byte comes before each name, which may be mangled. */
@@ -171,14 +180,15 @@ struct heddle_console_record {
 #define HEDDLE_MAX_HEAP (8ULL << 30)
 
 struct heddle_console {
-	__u64 head; /* bytes ever claimed */
+	__u64 head; /* bytes ever claimed, unless the device counts them elsewhere */
 	__u64 tail; /* bytes ever read */
 	__u64 dropped; /* records */
+	__u64 news; /* gets a value that it never had after each header */
 	/* Multiples of the size of a record, which change only while no kernel runs. */
 	__u64 ring_address;
 	__u64 ring_size;
 	__u64 heap_size; /* what malloc() must be able to give */
-	__u64 pad[2];
+	__u64 pad;
 };
 
 #endif

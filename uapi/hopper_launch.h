@@ -24,6 +24,7 @@
 	FIELD(QMD_GROUP_ID, 21, 16)					\
 	FIELD(QMD_TYPE, 25, 23)						\
 		VALUE(QMD_GRID_OF_BLOCKS, 2)				\
+		VALUE(QMD_GRID_OF_CLUSTERS, 3)				\
 	ARRAY(QMD_RELEASE_ENABLE, 320, 320, 16)				\
 	ARRAY(QMD_RELEASE_FORMAT, 322, 321, 16)				\
 		VALUE(QMD_RELEASE_TIMESTAMP, 0)				\
@@ -68,7 +69,10 @@
 	FIELD(QMD_PREFETCH_ADDRESS_SHIFTED8, 1392, 1344)		\
 	FIELD(QMD_PREFETCH_SIZE_SHIFTED8, 1401, 1393)			\
 	ARRAY(QMD_BANK_ADDRESS_SHIFTED6, 1586, 1536, 64)		\
-	ARRAY(QMD_BANK_SIZE_SHIFTED4, 1599, 1587, 64)
+	ARRAY(QMD_BANK_SIZE_SHIFTED4, 1599, 1587, 64)			\
+	FIELD(QMD_CLUSTER_X, 2149, 2144)				\
+	FIELD(QMD_CLUSTER_Y, 2157, 2152)				\
+	FIELD(QMD_CLUSTER_Z, 2165, 2160)
 /* clang-format on */
 
 #define HOPPER_DEFINE_ARRAY(name, high, low, stride) \
@@ -102,6 +106,14 @@ static inline void hopper_qmd_set(struct hopper_qmd *qmd, __u32 field, __u64 val
 	qmd->bits[low / 64] = (qmd->bits[low / 64] & ~mask) | (value << low % 64 & mask);
 }
 
+struct hopper_cluster {
+	__u32 shared_size; /* the most that %aggr_smem_size gives */
+	__u32 is_explicit;
+	__u32 size[3];
+	__u32 reciprocal[3]; /* floats, by which code divides a block's index */
+	__u32 count[3];
+};
+
 /* The start of constant bank 0, as sm_90 code reads it. The kernel's parameters follow. */
 struct hopper_bank0 {
 	__u32 block[3];
@@ -111,17 +123,23 @@ struct hopper_bank0 {
 	__u32 stack_pointer;
 	__u32 dynamic_shared;
 	__u64 grid_id;
-	__u8 unused0[0xd0 - 0x38];
+	__u8 unused0[0x44 - 0x38];
+	__u32 workspace_high, workspace_low; /* %envreg1 and 2: zero unless it is cooperative */
+	__u8 unused1[0x80 - 0x4c];
+	__u8 workspace[32]; /* over more of %envreg, which no compiler uses */
+	__u8 unused2[0xd0 - 0xa0];
 	__u64 constants_address; /* of HOPPER_USER_BANK */
-	__u8 unused1[0x10c - 0xd8];
+	__u8 unused3[0x10c - 0xd8];
 	__u32 sm_id_limit;
-	__u32 unused2;
+	__u32 unused4;
 	__u32 reserved_shared;
-	__u8 unused3[0x188 - 0x118];
+	__u8 unused5[0x13c - 0x118];
+	struct hopper_cluster cluster;
+	__u8 unused6[0x188 - 0x168];
 	__u32 cluster_blocks;
-	__u8 unused4[0x198 - 0x18c];
+	__u8 unused7[0x198 - 0x18c];
 	__u64 params_address;
-	__u8 unused5[0x208 - 0x1a0];
+	__u8 unused8[0x208 - 0x1a0];
 	__u64 memory_descriptor;
 };
 
@@ -136,11 +154,15 @@ struct hopper_bank0 {
 #define HOPPER_MAX_BLOCK_Z 64
 #define HOPPER_MAX_GRID_X 0x7fffffff
 #define HOPPER_MAX_GRID_YZ 0xffff
+#define HOPPER_PORTABLE_CLUSTER 8
+#define HOPPER_MAX_CLUSTER 16
+#define HOPPER_MAX_GPCS 8
 #define HOPPER_MAX_PARAMS 32764
 #define HOPPER_MAX_BANK_SIZE 0x10000
 #define HOPPER_MAX_LOCAL (512 << 10)
 #define HOPPER_SM_WARPS 64
 #define HOPPER_SM_BLOCKS 32
+#define HOPPER_SM_CLUSTER_BLOCKS 8
 #define HOPPER_SM_PARTITIONS 4
 #define HOPPER_SM_REGISTERS 0x10000
 #define HOPPER_WARP_REGISTER_UNIT 256

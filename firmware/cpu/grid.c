@@ -147,6 +147,8 @@ static void read_bank0(const struct hopper_qmd *qmd, const struct heddle_code_en
 	launch->params = address + sizeof(*bank);
 	launch->dynamic_shared = bank->dynamic_shared;
 	launch->grid_id = bank->grid_id;
+	launch->envreg[1] = bank->workspace_high;
+	launch->envreg[2] = bank->workspace_low;
 }
 
 static bool is_window(u64 address)

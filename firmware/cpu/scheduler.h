@@ -4,8 +4,9 @@
 #define FIRMWARE_CPU_SCHEDULER_H
 
 #include "firmware/cpu/channel.h"
+#include "uapi/heddle_code.h"
 
-#define SCHEDULER_MAX_WORKERS (CPU_MAX_CORES + 1000)
+#define SCHEDULER_MAX_WORKERS (CPU_MAX_CORES + HEDDLE_CODE_MAX_RESIDENT)
 
 struct job;
 

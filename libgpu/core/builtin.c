@@ -9,11 +9,7 @@ enum {
 	THREAD_BYTES = 16
 };
 
-__asm__(".pushsection .rodata\n"
-	".balign 8\n"
-	"builtin_cubin: .incbin \"" BUILTIN_CUBIN "\"\n"
-	".popsection");
-extern const char builtin_cubin[] __attribute__((visibility("hidden")));
+BUILTIN_IMAGE(builtin_cubin, BUILTIN_CUBIN);
 
 static gpu_kernel *kernels[BUILTIN_COUNT][2]; /* for one row, and for several */
 

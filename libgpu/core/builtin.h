@@ -6,6 +6,12 @@
 #include "libgpu/core/command.h"
 #include "libgpu/core/memory.h"
 
+/* Define @name as the bytes of the file at @path. */
+#define BUILTIN_IMAGE(name, path)                                                    \
+	__asm__(".pushsection .rodata\n.balign 8\n" #name ": .incbin \"" path "\"\n" \
+		".popsection");                                                      \
+	extern const char name[] __attribute__((visibility("hidden")))
+
 enum builtin {
 	BUILTIN_COPY,
 	BUILTIN_FILL,

@@ -7,14 +7,14 @@
 #include "libgpu/core/address.h"
 #include "libgpu/core/batch.h"
 #include "libgpu/core/capture.h"
-#include "libgpu/core/kernel.h"
+#include "libgpu/core/gang.h"
 #include "libgpu/core/local.h"
 #include "libgpu/core/replay.h"
 
 enum {
 	BANK_OFFSET = sizeof(struct hopper_qmd),
 	/* No launch changes the rest of the QMD, or bank 0 between its head and the data,
-	 * except for a kernel with __constant__ variables. */
+	 * except for a kernel with __constant__ variables, and for gang.c. */
 	QMD_HEAD = 256,
 	BANK_HEAD = 64,
 };
@@ -68,10 +68,16 @@ static void put_bank(struct batch *batch, const struct command *command, u64 add
 {
 	u64 offset = batch->last_slot + BANK_OFFSET;
 	u64 constants = command->launch.kernel->facts->banks[HOPPER_USER_BANK].address;
-	bool primed = batch->last_primed && !constants;
+	bool gang = gang_applies(command->launch.kernel, &command->launch.shape);
+	bool primed = batch->last_primed && !constants && !gang;
 	struct hopper_bank0 bank;
 
 	describe_bank(batch->stream->context, &command->launch, address, &bank, primed);
+	if (gang) {
+		gang_describe(&command->launch, address, &batch->last_qmd, &bank);
+		batch->channel->slot_table[batch->last_slot / SLOT_SIZE].primed = false;
+		batch->last_primed = false;
+	}
 	if (primed)
 		put(batch, offset, &bank, BANK_HEAD);
 	else
@@ -102,6 +108,8 @@ void chain_describe(gpu_context *context, const struct launch *launch, u64 addre
 {
 	describe_grid(qmd, launch, address);
 	describe_bank(context, launch, address, bank, false);
+	if (gang_applies(launch->kernel, &launch->shape))
+		gang_describe(launch, address, qmd, bank);
 }
 
 /* The channel's grids all use its one setting, so that changes only while it has none. */

@@ -3,9 +3,11 @@
 #include "libgpu/core/console.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "libgpu/core/context.h"
+#include "libgpu/core/print.h"
 
 #define FIRST_RING (4 * MiB)
 #define RECORD_UNIT sizeof(struct heddle_console_record)
@@ -35,6 +37,11 @@ gpu_status console_open(gpu_context *context, u64 *address)
 
 		if (status)
 			return status;
+		console->record = malloc(HEDDLE_CONSOLE_MAX_TEXT + 1);
+		if (!console->record) {
+			buffer_destroy(context, console->buffer);
+			return status_no_memory();
+		}
 		pthread_mutex_init(&console->lock, NULL);
 		shared = (struct heddle_console *)(console->buffer->cpu + FIRST_RING);
 		use_ring(console, shared, console->buffer, FIRST_RING);
@@ -54,29 +61,28 @@ void console_close(gpu_context *context)
 	console_flush(console);
 	console->shared = NULL;
 	pthread_mutex_destroy(&console->lock);
+	free(console->record);
 	buffer_destroy(context, console->buffer);
 	if (console->large_ring)
 		buffer_destroy(context, console->large_ring);
 }
 
-/* The text is in two parts, since it may wrap around the ring. */
-static void pass_on(struct console *console, u32 stream, const u8 *text, int size, int wrapped)
+/* Several blocks may fault at once. The first to give a cause is enough. */
+static void pass_on(struct console *console, u32 stream, size_t size)
 {
-	FILE *file = stream == HEDDLE_CONSOLE_OUTPUT ? stdout : stderr;
-	char finding[HEDDLE_FINDING_MAX_TEXT + 1];
+	char *record = console->record;
 
-	if (stream == HEDDLE_CONSOLE_FAULT) {
-		/* Several blocks may fault at once. The first to say so is enough. */
-		if (!*console->cause)
-			snprintf(console->cause, sizeof(console->cause), "%.*s%.*s", size, text,
-				 wrapped, console->ring);
-	} else if (stream == HEDDLE_CONSOLE_FINDING) {
-		snprintf(finding, sizeof(finding), "%.*s%.*s", size, text, wrapped, console->ring);
-		check_report(finding);
-	} else {
-		fwrite(text, 1, size, file);
-		fwrite(console->ring, 1, wrapped, file);
-	}
+	record[stream == HEDDLE_CONSOLE_FINDING ? min_u64(size, HEDDLE_FINDING_MAX_TEXT) : size] =
+		'\0';
+	console->asserted |= stream == HEDDLE_CONSOLE_ASSERT;
+	if (stream == HEDDLE_CONSOLE_PRINTF)
+		print_formatted(stdout, record, size);
+	else if (stream == HEDDLE_CONSOLE_ASSERT)
+		print_assertion(stderr, record, size, console->cause, sizeof(console->cause));
+	else if (stream == HEDDLE_CONSOLE_FINDING)
+		check_report(record);
+	else if (!*console->cause)
+		snprintf(console->cause, sizeof(console->cause), "%s", record);
 }
 
 /* Returns the length of the record at @tail, or 0 if it is not there yet. */
@@ -91,7 +97,9 @@ static u64 take_record(struct console *console, u64 tail)
 	if (!bits || record.size > HEDDLE_CONSOLE_MAX_TEXT)
 		return 0;
 	first = min_u64(record.size, console->ring_size - start);
-	pass_on(console, record.stream, ring + start, first, record.size - first);
+	memcpy(console->record, ring + start, first);
+	memcpy(console->record + first, ring, record.size - first);
+	pass_on(console, record.stream, record.size);
 	length = align_up(record.size, RECORD_UNIT);
 	first = min_u64(length, console->ring_size - start);
 	memset(ring + start, 0, first);
@@ -104,6 +112,7 @@ static void flush_locked(struct console *console)
 {
 	struct heddle_console *shared = console->shared;
 	u64 start = align_down(shared->tail, RECORD_UNIT), tail = start, length, dropped;
+	u64 news = *(_Atomic u64 *)&shared->news;
 
 	/* A kernel that is still printing must not keep the caller here. */
 	while (tail - start < console->ring_size && (length = take_record(console, tail)))
@@ -116,13 +125,15 @@ static void flush_locked(struct console *console)
 			"heddle: %zu printf calls were lost: kernels can print %zu KiB between two waits\n",
 			dropped - console->dropped, console->ring_size / KiB);
 	console->dropped = dropped;
+	console->news = news;
 }
 
 void console_flush(struct console *console)
 {
 	struct heddle_console *shared = console->shared;
 
-	if (!shared || *(_Atomic u64 *)&shared->head == *(_Atomic u64 *)&shared->tail)
+	if (!shared || (*(_Atomic u64 *)&shared->news == console->news &&
+			*(_Atomic u64 *)&shared->dropped == console->dropped))
 		return;
 	pthread_mutex_lock(&console->lock);
 	flush_locked(console);
@@ -148,14 +159,28 @@ gpu_status console_set_ring(gpu_context *context, u64 size)
 	return GPU_OK;
 }
 
-void console_take_cause(struct console *console, char *cause)
+bool console_take_cause(struct console *console, char *cause)
 {
+	bool asserted;
+
 	if (!console->shared)
-		return;
+		return false;
 	pthread_mutex_lock(&console->lock);
 	flush_locked(console);
 	if (cause)
 		memcpy(cause, console->cause, CONSOLE_CAUSE_SIZE);
 	*console->cause = '\0';
+	asserted = console->asserted;
+	console->asserted = false;
+	pthread_mutex_unlock(&console->lock);
+	return asserted;
+}
+
+void console_clear(struct console *console)
+{
+	pthread_mutex_lock(&console->lock);
+	memset(console->ring, 0, console->ring_size);
+	memset(console->shared, 0, offsetof(struct heddle_console, ring_address));
+	console->dropped = console->news = 0;
 	pthread_mutex_unlock(&console->lock);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a context's kernels print, on a device that passes it on in a struct heddle_console. */
+/* What a context's kernels print, which the device passes on in a struct heddle_console. */
 #ifndef LIBGPU_CORE_CONSOLE_H
 #define LIBGPU_CORE_CONSOLE_H
 
@@ -17,7 +17,9 @@ struct console {
 	u64 ring_size, heap_size;
 	struct heddle_console *_Atomic shared; /* NULL until a module needs it */
 	pthread_mutex_t lock; /* taken after the context's, and before stdio's */
-	u64 dropped; /* as last reported */
+	_Atomic u64 dropped, news; /* as last seen */
+	char *record; /* a copy of the one that is being read */
+	bool asserted;
 	char cause[CONSOLE_CAUSE_SIZE]; /* of a fault, as the device told it */
 };
 
@@ -31,7 +33,13 @@ void console_set_heap(struct console *console, u64 size);
 /* Pass the text on to stdout and stderr. As in CUDA, that is done when the program waits. */
 void console_flush(struct console *console);
 
-/* After a fault: flush, and move its cause, if any, to @cause, unless that is NULL. */
-void console_take_cause(struct console *console, char *cause);
+/*
+ * After a fault: flush, and move its cause, if any, to @cause, unless that is NULL. Returns whether
+ * an assertion failed.
+ */
+bool console_take_cause(struct console *console, char *cause);
+
+/* Start again at the ring's beginning. No kernel may be printing. */
+void console_clear(struct console *console);
 
 #endif

@@ -100,6 +100,7 @@ static void destroy(gpu_context *context)
 	streams_free_all(context);
 	check_close(context);
 	console_close(context);
+	heap_free(context, &context->routines.heap);
 	trace_close(context);
 	heap_free(context, &context->local_memory);
 	heaps_trim(context, UINT64_MAX);

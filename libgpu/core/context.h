@@ -15,6 +15,7 @@
 #include "libgpu/core/device.h"
 #include "libgpu/core/handle.h"
 #include "libgpu/core/heap.h"
+#include "libgpu/core/routines.h"
 #include "libgpu/core/service.h"
 #include "libgpu/core/trace.h"
 
@@ -59,11 +60,13 @@ struct gpu_context {
 	struct block local_memory;
 	u32 local_size, stack_size; /* per thread */
 	u64 launches;
+	struct ticket cooperative; /* the last such launch */
 
 	pthread_mutex_t load_lock; /* held while a module loads */
 	struct handle_map modules, kernels;
 	struct console console;
 	struct check check;
+	struct routines routines;
 	struct trace_stamps stamps;
 
 	struct list allocations, buffers;

@@ -64,6 +64,7 @@ static void describe(struct device *device)
 		.ecc = from->ecc,
 		.runs_machine_code = from->code_format == BACKEND_CODE_CUBIN,
 		.maps_registered_memory = device->capabilities & BACKEND_PINS,
+		.has_clusters = from->code_format == BACKEND_CODE_CUBIN,
 		.pages_managed_memory = device->capabilities & BACKEND_PAGES,
 		.warp_size = HOPPER_WARP_SIZE,
 		.max_grid = { HOPPER_MAX_GRID_X, HOPPER_MAX_GRID_YZ, HOPPER_MAX_GRID_YZ },

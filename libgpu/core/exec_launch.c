@@ -5,7 +5,7 @@
  * All the steps of such a run point to its replay, which holds all but the last.
  */
 #include "libgpu/core/exec.h"
-#include "libgpu/core/kernel.h"
+#include "libgpu/core/gang.h"
 #include "libgpu/core/replay.h"
 #include "libgpu/core/submit.h"
 
@@ -128,7 +128,7 @@ static gpu_status record_launch(struct progress *progress, const struct step *st
 {
 	const struct work *work = step->work;
 	struct command *command =
-		stream_record(progress->stream, COMMAND_LAUNCH, BACKEND_COMPUTE, work->data_size);
+		gang_record(progress->stream, &work->launch.shape, work->data_size);
 
 	if (!command)
 		return GPU_ERROR_OUT_OF_MEMORY;

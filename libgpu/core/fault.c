@@ -75,6 +75,16 @@ static void consider(struct suspects *suspects, const struct slot *slot, u64 pro
 		suspects->kernels[suspects->count++] = kernel->facts;
 }
 
+static void find_suspects(gpu_context *context, struct suspects *suspects, u64 program)
+{
+	for (int i = 0; i < CHANNELS_PER_ENGINE; i++) {
+		const struct channel *channel = context->channels[BACKEND_COMPUTE][i];
+
+		for (int slot = 0; channel && slot < SLOTS; slot++)
+			consider(suspects, &channel->slot_table[slot], program);
+	}
+}
+
 static void say_where(gpu_context *context, u64 address)
 {
 	const gpu_memory_info *nearest = memory_nearest_locked(context, address);
@@ -97,20 +107,15 @@ static void explain(gpu_context *context, struct backend_fault *fault)
 	char cause[CONSOLE_CAUSE_SIZE] = "";
 	struct suspects suspects = { 0 };
 
-	for (int i = 0; i < CHANNELS_PER_ENGINE; i++) {
-		const struct channel *channel = context->channels[BACKEND_COMPUTE][i];
-
-		for (int slot = 0; channel && slot < SLOTS; slot++)
-			consider(&suspects, &channel->slot_table[slot], fault->program);
-	}
-	console_take_cause(&context->console, cause);
-	context->fault_message[0] = '\0';
-	if (fault->kind == BACKEND_FAULT_ADDRESS && modules_failed_assert(context)) {
+	find_suspects(context, &suspects, fault->program);
+	/* The address may be in a function that the kernel called. */
+	if (!suspects.count)
+		find_suspects(context, &suspects, 0);
+	/* Machine code ends itself after a failed assertion by using a bad address. */
+	if (console_take_cause(&context->console, cause))
 		*fault = (struct backend_fault){ .kind = BACKEND_FAULT_ASSERT };
-		say(context, "%s", diag_get());
-	} else {
-		say(context, "%s", kinds[fault->kind].what);
-	}
+	context->fault_message[0] = '\0';
+	say(context, "%s", kinds[fault->kind].what);
 	for (unsigned int i = 0; i < suspects.count; i++) {
 		const char *name = suspects.kernels[i]->name;
 		unsigned int room = NAMES_SIZE / suspects.count;
@@ -120,7 +125,8 @@ static void explain(gpu_context *context, struct backend_fault *fault)
 	}
 	if (fault->address)
 		say_where(context, fault->address);
-	if (*cause && fault->kind == BACKEND_FAULT_INSTRUCTION)
+	if (*cause &&
+	    (fault->kind == BACKEND_FAULT_INSTRUCTION || fault->kind == BACKEND_FAULT_ASSERT))
 		say(context, ": %s", cause);
 }
 
@@ -210,5 +216,5 @@ gpu_status gpu_context_recover(gpu_context *context)
 			context->fault = GPU_OK;
 	}
 	context_unlock(context);
-	return status;
+	return status ?: routines_recover(context);
 }

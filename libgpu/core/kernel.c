@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "libgpu/core/kernel.h"
 
+#include "libgpu/core/gang.h"
 #include "libgpu/core/module.h"
 
 enum {
@@ -85,6 +86,8 @@ gpu_status kernel_init(struct loaded_kernel *kernel, const struct program_kernel
 	kernel->max_dynamic_shared = HOPPER_SHARED_DEFAULT_LIMIT -
 				     min_u64(facts->shared_size, HOPPER_SHARED_DEFAULT_LIMIT);
 	kernel->carveout = -1;
+	memcpy(kernel->cluster, facts->required_cluster, sizeof(kernel->cluster));
+	kernel->minds_clusters = facts->reads_cluster || facts->needs_cluster || kernel->cluster[0];
 	prepare_qmd(kernel);
 	if (tracing)
 		trace_kernel(kernel);
@@ -121,8 +124,15 @@ void kernel_choose_carveout(struct loaded_kernel *kernel, u32 threads, u32 dynam
 	kernel->last_shared = dynamic_shared;
 }
 
-/* Takes the context's lock, unless it fails. */
-static gpu_status enter(gpu_kernel *kernel, gpu_context *context, struct loaded_kernel **loaded)
+u32 kernel_occupancy(const struct loaded_kernel *kernel, u64 threads, u64 dynamic_shared)
+{
+	if (!threads || threads > kernel->register_threads ||
+	    dynamic_shared > kernel->max_dynamic_shared)
+		return 0;
+	return occupancy(kernel, threads, kernel_block_shared(kernel, dynamic_shared));
+}
+
+gpu_status kernel_enter(gpu_kernel *kernel, gpu_context *context, struct loaded_kernel **loaded)
 {
 	gpu_status status = context_enter(context);
 
@@ -144,7 +154,7 @@ static u64 declared_threads(const struct program_kernel *facts)
 gpu_status gpu_kernel_describe(gpu_kernel *kernel, gpu_context *context, gpu_kernel_info *info)
 {
 	struct loaded_kernel *loaded;
-	gpu_status status = info ? enter(kernel, context, &loaded) : status_null("info");
+	gpu_status status = info ? kernel_enter(kernel, context, &loaded) : status_null("info");
 	const struct program_kernel *facts;
 
 	if (status)
@@ -163,6 +173,10 @@ gpu_status gpu_kernel_describe(gpu_kernel *kernel, gpu_context *context, gpu_ker
 		.ptx_version = facts->ptx_version,
 		.max_dynamic_shared = loaded->max_dynamic_shared,
 		.carveout = loaded->carveout,
+		.cluster = { loaded->cluster[0], loaded->cluster[1], loaded->cluster[2] },
+		.max_cluster_blocks = gang_max_cluster_blocks(context, loaded),
+		.needs_cluster = facts->needs_cluster,
+		.large_clusters = loaded->large_clusters,
 	};
 	context_unlock(context);
 	return GPU_OK;
@@ -172,7 +186,7 @@ gpu_status gpu_kernel_param(gpu_kernel *kernel, gpu_context *context, unsigned i
 			    size_t *offset, size_t *size)
 {
 	struct loaded_kernel *loaded;
-	gpu_status status = offset && size ? enter(kernel, context, &loaded) :
+	gpu_status status = offset && size ? kernel_enter(kernel, context, &loaded) :
 					     status_null("a result's pointer");
 
 	if (status)
@@ -191,7 +205,7 @@ gpu_status gpu_kernel_param(gpu_kernel *kernel, gpu_context *context, unsigned i
 gpu_status gpu_kernel_set_max_dynamic_shared(gpu_kernel *kernel, gpu_context *context, size_t size)
 {
 	struct loaded_kernel *loaded;
-	gpu_status status = enter(kernel, context, &loaded);
+	gpu_status status = kernel_enter(kernel, context, &loaded);
 
 	if (status)
 		return status;
@@ -213,7 +227,7 @@ gpu_status gpu_kernel_set_carveout(gpu_kernel *kernel, gpu_context *context, int
 
 	if (percent < -1 || percent > 100)
 		return diag(GPU_ERROR_INVALID_VALUE, "%d is not a percentage, nor -1", percent);
-	status = enter(kernel, context, &loaded);
+	status = kernel_enter(kernel, context, &loaded);
 	if (status)
 		return status;
 	loaded->carveout = percent;
@@ -231,14 +245,10 @@ gpu_status gpu_kernel_occupancy(gpu_kernel *kernel, gpu_context *context,
 
 	if (!block_threads)
 		return diag(GPU_ERROR_INVALID_VALUE, "a block has at least one thread");
-	status = blocks ? enter(kernel, context, &loaded) : status_null("blocks");
+	status = blocks ? kernel_enter(kernel, context, &loaded) : status_null("blocks");
 	if (status)
 		return status;
-	if (block_threads > loaded->register_threads || dynamic_shared > loaded->max_dynamic_shared)
-		*blocks = 0;
-	else
-		*blocks = occupancy(loaded, block_threads,
-				    kernel_block_shared(loaded, dynamic_shared));
+	*blocks = kernel_occupancy(loaded, block_threads, dynamic_shared);
 	context_unlock(context);
 	return GPU_OK;
 }

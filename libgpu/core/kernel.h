@@ -18,6 +18,9 @@ struct loaded_kernel {
 	u32 register_threads; /* the largest block that fits in an SM's registers */
 	u32 max_dynamic_shared;
 	int carveout;
+	bool minds_clusters; /* it has one, needs one, or asks about them */
+	bool large_clusters;
+	u32 cluster[3];
 	u32 trace_name, trace_type;
 
 	/* The carve-out of the last shape, which is likely to be that of the next. */
@@ -30,6 +33,12 @@ struct loaded_kernel {
 };
 
 gpu_status kernel_init(struct loaded_kernel *kernel, const struct program_kernel *facts);
+
+/* Takes the context's lock, unless it fails. */
+gpu_status kernel_enter(gpu_kernel *kernel, gpu_context *context, struct loaded_kernel **loaded);
+
+/* How many such blocks one SM runs at a time. */
+u32 kernel_occupancy(const struct loaded_kernel *kernel, u64 threads, u64 dynamic_shared);
 
 /* Set carveout_min and carveout_target for blocks of this size. */
 void kernel_choose_carveout(struct loaded_kernel *kernel, u32 threads, u32 dynamic_shared);

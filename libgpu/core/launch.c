@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "libgpu/core/gang.h"
 #include "libgpu/core/local.h"
 #include "libgpu/core/module.h"
 #include "libgpu/core/stream.h"
@@ -94,6 +95,8 @@ gpu_status launch_prepare(gpu_context *context, gpu_kernel *handle, struct launc
 	}
 	threads = (u64)shape->block[0] * shape->block[1] * shape->block[2];
 	status = check_shape(kernel, shape, threads) ?: check_arguments(facts, arguments);
+	if (!status && gang_applies(kernel, shape))
+		status = gang_check(context, kernel, shape);
 	if (!status && kernel_uses_local(kernel))
 		status = local_reserve(
 			context,
@@ -104,6 +107,8 @@ gpu_status launch_prepare(gpu_context *context, gpu_kernel *handle, struct launc
 		return status;
 	if (threads != kernel->last_threads || shape->dynamic_shared != kernel->last_shared)
 		kernel_choose_carveout(kernel, threads, shape->dynamic_shared);
+	if (facts->uses_heap)
+		context->routines.heap_used = true;
 	launch->kernel = kernel;
 	launch->carveout_min = kernel->carveout_min;
 	launch->carveout_target = kernel->carveout_target;
@@ -119,7 +124,7 @@ static gpu_status record(gpu_stream *stream, gpu_kernel *handle, const gpu_shape
 
 	if (status)
 		return status;
-	command = stream_record(stream, COMMAND_LAUNCH, BACKEND_COMPUTE, launch.kernel->data_size);
+	command = gang_record(stream, shape, launch.kernel->data_size);
 	if (!command)
 		return GPU_ERROR_OUT_OF_MEMORY;
 	command->launch = launch;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* The sizes of what kernels' printf() and malloc() use. The device reads both from the console. */
+/* The sizes of what kernels' printf() and malloc() use. The software GPU reads both from the
+ * console. */
 #include "libgpu/core/context.h"
 #include "libgpu/core/garbage.h"
 
@@ -15,10 +16,7 @@ static gpu_status enter(gpu_context *context, gpu_limit limit)
 	status = context_enter(context);
 	if (status)
 		return status;
-	status = context->device->info.runs_machine_code ?
-			 diag(GPU_ERROR_NOT_SUPPORTED,
-			      "only the software GPU has printf() and malloc()") :
-			 console_open(context, &address);
+	status = console_open(context, &address);
 	if (status)
 		context_unlock(context);
 	return status;
@@ -30,8 +28,12 @@ gpu_status gpu_context_limit(gpu_context *context, gpu_limit limit, size_t *size
 
 	if (status)
 		return status;
-	*size = limit == GPU_LIMIT_MALLOC_HEAP ? context->console.heap_size :
-						 context->console.ring_size;
+	if (limit == GPU_LIMIT_PRINTF_BUFFER)
+		*size = context->console.ring_size;
+	else if (context->device->info.runs_machine_code)
+		*size = routines_heap_size(context);
+	else
+		*size = context->console.heap_size;
 	context_unlock(context);
 	return GPU_OK;
 }
@@ -53,5 +55,8 @@ gpu_status gpu_context_set_limit(gpu_context *context, gpu_limit limit, size_t s
 			context, align_up(max_u64(min_u64(size, MAX_RING), HEDDLE_CONSOLE_MIN_RING),
 					  BACKEND_HOST_PAGE));
 	context_unlock(context);
-	return status;
+	if (status || !context->device->info.runs_machine_code)
+		return status;
+	return limit == GPU_LIMIT_MALLOC_HEAP ? routines_resize_heap(context, size) :
+						routines_follow_ring(context);
 }

@@ -115,19 +115,11 @@ static gpu_status host_write(struct program_host *host, u64 address, const void 
 static gpu_status host_read(struct program_host *host, void *to, u64 address, u64 size)
 {
 	const struct segment *segment = find_segment(loading(host), address, size);
-	u64 offset;
 
 	if (!segment || !size)
 		return segment ? GPU_OK : GPU_ERROR_INVALID_IMAGE;
-	offset = address - segment->place.address;
-	if (loading(host)->stream)
-		return copy_places(loading(host)->stream, (struct place){ .cpu = to },
-				   place_at(segment->place, offset), size);
-	/* After a fault, there are no channels. */
-	if (!segment->code.cpu)
-		return GPU_ERROR_NOT_SUPPORTED;
-	memcpy(to, segment->code.cpu + offset, size);
-	return GPU_OK;
+	return copy_places(loading(host)->stream, (struct place){ .cpu = to },
+			   place_at(segment->place, address - segment->place.address), size);
 }
 
 static gpu_status host_compile(struct program_host *host, u64 address)
@@ -168,6 +160,12 @@ static gpu_status host_declare(struct program_host *host, u64 address, u64 size,
 							    HEDDLE_REGION_VARIABLE, 0 });
 	context_unlock(context);
 	return status;
+}
+
+static gpu_status host_routine(struct program_host *host, enum program_routine_id id,
+			       struct program_routine *routine)
+{
+	return routines_get(loading(host)->context, id, routine);
 }
 
 static void release(gpu_context *context, void *data)
@@ -226,8 +224,7 @@ static gpu_status run_loader(struct loaded_module *loaded, gpu_module *module)
 	return status;
 }
 
-/* With both of the context's locks held. */
-static gpu_status load(gpu_context *context, gpu_module *module)
+gpu_status module_load_locked(gpu_context *context, gpu_module *module)
 {
 	struct loaded_module *loaded = malloc(sizeof(*loaded));
 	gpu_status status;
@@ -241,6 +238,7 @@ static gpu_status load(gpu_context *context, gpu_module *module)
 			  .read = host_read,
 			  .compile = host_compile,
 			  .console = host_console,
+			  .routine = host_routine,
 			  .check = context->check.table ? context->check.table->address : 0,
 			  .declare = host_declare },
 		.context = context,
@@ -268,7 +266,7 @@ gpu_status module_get_program(gpu_context *context, gpu_module *module,
 		pthread_mutex_lock(&context->load_lock);
 		context_lock(context);
 		if (!find(context, module))
-			status = load(context, module);
+			status = module_load_locked(context, module);
 		pthread_mutex_unlock(&context->load_lock);
 	}
 	*program = module_loaded_program(context, module);
@@ -312,17 +310,6 @@ gpu_status module_load_kernel(gpu_context *context, gpu_kernel *kernel,
 	loaded->next = module->kernels;
 	*result = module->kernels = loaded;
 	return GPU_OK;
-}
-
-bool modules_failed_assert(gpu_context *context)
-{
-	for (size_t index = 0; index < context->modules.size; index++) {
-		struct loaded_module *loaded = context->modules.entries[index];
-
-		if (loaded && program_failed_assert(&loaded->host, loaded->program))
-			return true;
-	}
-	return false;
 }
 
 static void unload(gpu_context *context, size_t index)

@@ -51,8 +51,8 @@ static inline gpu_status module_get_kernel(gpu_context *context, gpu_kernel *ker
 gpu_status module_get_program(gpu_context *context, gpu_module *module,
 			      const struct program **program);
 const struct program *module_loaded_program(gpu_context *context, gpu_module *module);
-/* Whether an assert() in machine code caused the fault. If so, the message says which. */
-bool modules_failed_assert(gpu_context *context);
+/* Load a module that is not loaded. The caller holds the context's load_lock too. */
+gpu_status module_load_locked(gpu_context *context, gpu_module *module);
 void module_unload(gpu_context *context, gpu_module *module);
 void modules_unload_all(gpu_context *context);
 

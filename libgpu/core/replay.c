@@ -17,11 +17,12 @@ struct link {
 
 /*
  * A QMD's size of local memory must be the channel's, which may grow. A trace needs new timestamps
- * for each run, and a capture needs to see the QMDs.
+ * for each run, and a capture needs to see the QMDs. A cooperative grid waits for its turn.
  */
 bool replay_can_hold(const struct launch *launch)
 {
-	return !kernel_uses_local(launch->kernel) && !tracing && !capturing;
+	return !kernel_uses_local(launch->kernel) && !tracing && !capturing &&
+	       !(launch->shape.flags & GPU_LAUNCH_COOPERATIVE);
 }
 
 static u64 link_size(const struct work *work)

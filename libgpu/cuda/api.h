@@ -48,6 +48,8 @@ CUresult heddle_fill(CUstream handle, const gpu_box *to, u32 value, unsigned int
 /* Has the runtime's codes for a bad shape and a bad kernel, which the driver API lacks. */
 cudaError_t heddle_launch(CUstream handle, gpu_kernel *kernel, const gpu_shape *shape, void **args,
 			  void **extra);
+cudaError_t heddle_launch_config(CUstream default_stream, const CUlaunchConfig *config,
+				 CUfunction function, void **args, void **extra);
 
 #pragma GCC visibility pop
 

@@ -48,11 +48,6 @@ bool cubin_runs_on(u32 sm_version, u32 device_sm_version)
 	return sm_version / 10 == device_sm_version / 10 && sm_version <= device_sm_version;
 }
 
-bool cubin_is_assert(const struct cubin_symbol *symbol)
-{
-	return !symbol->section && !strcmp(symbol->name, "__assertfail");
-}
-
 static gpu_status read_header(struct cubin *cubin, size_t size, u32 device_sm_version)
 {
 	GElf_Ehdr copy, *header = gelf_getehdr(cubin->elf, &copy);
@@ -249,7 +244,6 @@ static gpu_status place(struct cubin_section *section)
 
 static gpu_status lay_out(struct cubin *cubin)
 {
-	struct cubin_region *code = &cubin->regions[PROGRAM_CODE];
 	gpu_status status = GPU_OK;
 
 	cubin_for_each_section(section, cubin) {
@@ -258,12 +252,6 @@ static gpu_status lay_out(struct cubin *cubin)
 			status = place(section);
 		if (status)
 			return status;
-	}
-	for (size_t i = 0; i < cubin->symbol_count && !cubin->needs_assert; i++)
-		cubin->needs_assert = cubin_is_assert(&cubin->symbols[i]);
-	if (cubin->needs_assert) {
-		cubin->assert_offset = reserve(code, ASSERT_ROUTINE_SIZE, FUNCTION_ALIGN);
-		code->filled = code->size;
 	}
 	cubin_for_each_section(section, cubin)
 		if (!status && section->region && !section->bytes)
@@ -301,11 +289,6 @@ static gpu_status fill_regions(struct cubin *cubin, struct program_host *host)
 		if (section->region && section->bytes)
 			memcpy(section->region->bytes + section->offset, section->bytes,
 			       section->header.sh_size);
-	cubin->program->data_address = data->address;
-	cubin->program->data_size = data->size;
-	if (cubin->needs_assert)
-		cubin->program->assert_record = assert_routine_write(
-			code->bytes + cubin->assert_offset, code->address + cubin->assert_offset);
 	return GPU_OK;
 }
 
@@ -370,11 +353,14 @@ gpu_status cubin_load(struct program_host *host, const void *image, size_t size,
 	status = status ?: read_sections(&cubin, image, size);
 	status = status ?: read_symbols(&cubin);
 	status = status ?: lay_out(&cubin);
+	status = status ?: cubin_import_routines(&cubin, host);
 	status = status ?: fill_regions(&cubin, host);
 	status = status ?: cubin_relocate(&cubin);
 	status = status ?: cubin_describe_kernels(&cubin);
 	status = status ?: list_variables(&cubin);
 	status = status ?: write_regions(&cubin, host);
+	if (!status)
+		cubin_export_routines(&cubin);
 
 	for (size_t i = 0; i < ARRAY_SIZE(cubin.regions); i++)
 		free(cubin.regions[i].bytes);

@@ -9,11 +9,12 @@
  * Sections are packed into regions, each built in host memory, relocated there, and then
  * written in one piece:
  *
- *	code	functions; constant banks that only the compiler knows of; __assertfail
+ *	code	functions; constant banks that only the compiler knows of
  *	data	initialised variables and __constant__ ones; then those that start as zeros
  *
  * cubin.c reads sections and symbols and fills the regions, cubin_reloc.c relocates them and finds
- * who calls whom, and cubin_kernel.c describes the kernels.
+ * who calls whom, cubin_kernel.c describes the kernels, and cubin_routine.c connects them to
+ * the functions that the driver supplies.
  */
 #ifndef LIBGPU_LOADER_CUBIN_H
 #define LIBGPU_LOADER_CUBIN_H
@@ -24,6 +25,14 @@
 
 #define INSTRUCTION_SIZE 16
 #define LACK_TEXTURES "it uses textures or surfaces, which Heddle does not yet support"
+
+/* The low bits are the routines that a function calls, by enum program_routine_id. */
+enum cubin_trait {
+	TRAIT_UNBOUNDED_STACK = 1 << PROGRAM_ROUTINES,
+	TRAIT_CALLS_BY_POINTER = 2 << PROGRAM_ROUTINES,
+	TRAIT_READS_CLUSTER = 4 << PROGRAM_ROUTINES,
+	TRAIT_COUNT = PROGRAM_ROUTINES + 3,
+};
 
 struct cubin_region {
 	u64 address, alignment;
@@ -43,7 +52,7 @@ struct cubin_section {
 	/* For a function. */
 	struct program_kernel *kernel; /* if it is one */
 	const char *lack; /* what it needs that Heddle lacks, as in "it uses textures"; or NULL */
-	bool unbounded_stack;
+	u32 traits; /* with those of all that it calls */
 	u32 callers; /* the first of a list in cubin.calls, or 0 */
 };
 
@@ -67,8 +76,7 @@ struct cubin {
 	struct cubin_symbol *symbols;
 	size_t section_count, symbol_count;
 	struct cubin_region regions[PROGRAM_MANAGED + 1]; /* by enum program_memory */
-	bool needs_assert;
-	u64 assert_offset; /* of __assertfail in the code region */
+	struct program_routine routines[PROGRAM_ROUTINES]; /* zeros if it has no need of one */
 	struct cubin_call *calls; /* element 0 is not used */
 	u32 call_count;
 };
@@ -101,16 +109,17 @@ static inline struct cubin_section *cubin_owner(const struct cubin *cubin,
 	return &cubin->sections[index];
 }
 
-/* Whether the symbol is the one function that the loader supplies. */
-bool cubin_is_assert(const struct cubin_symbol *symbol);
 /* Note that @function refers to @symbol, in case nothing defines it. */
 gpu_status cubin_need(struct cubin *cubin, struct cubin_section *function,
 		      const struct cubin_symbol *symbol);
 gpu_status cubin_relocate(struct cubin *cubin);
 gpu_status cubin_describe_kernels(struct cubin *cubin);
 
-/* assert.c: write __assertfail, which will run at @address, and return that of its record. */
-#define ASSERT_ROUTINE_SIZE 512
-u64 assert_routine_write(u8 to[ASSERT_ROUTINE_SIZE], u64 address);
+/* Which routine an undefined symbol stands for, or PROGRAM_ROUTINES. */
+enum program_routine_id cubin_routine_of(const struct cubin_symbol *symbol);
+gpu_status cubin_import_routines(struct cubin *cubin, struct program_host *host);
+/* Give a kernel with these traits what its routines need. */
+void cubin_fit_routines(const struct cubin *cubin, struct program_kernel *kernel, u32 traits);
+void cubin_export_routines(struct cubin *cubin);
 
 #endif

@@ -30,6 +30,7 @@ enum attribute_kind {
 	REGCOUNT = 0x2f,
 	CTA_PER_CLUSTER = 0x3d,
 	EXPLICIT_CLUSTER = 0x3e,
+	MAX_CLUSTER_RANK = 0x3f,
 	KPARAM_INFO_V2 = 0x45,
 	NUM_BARRIERS = 0x4c,
 };
@@ -156,9 +157,13 @@ static gpu_status read_kernel_attribute(struct cubin_section *function,
 		kernel->barriers = (u8)words[0];
 		break;
 	case CTA_PER_CLUSTER:
+		memcpy(kernel->required_cluster, words, sizeof(kernel->required_cluster));
+		break;
 	case EXPLICIT_CLUSTER:
-		function->lack =
-			"it runs in thread block clusters, which Heddle does not yet support";
+		kernel->needs_cluster = true;
+		break;
+	case MAX_CLUSTER_RANK:
+		kernel->max_cluster_blocks = words[0];
 		break;
 	}
 	return GPU_OK;
@@ -187,6 +192,7 @@ static gpu_status read_attributes(struct cubin *cubin, const struct cubin_sectio
 }
 
 enum opcode {
+	OP_CALL_ABSOLUTE_REGISTER = 0x343,
 	OP_CALL_RELATIVE_REGISTER = 0x344,
 	OP_LOP3_IMMEDIATE = 0x812,
 	OP_CALL_RELATIVE = 0x944,
@@ -201,6 +207,15 @@ enum opcode {
 #define JUMPS_BACKWARD(words) ((words)[1] >> 17 & 1)
 #define STACK_POINTER 1
 
+/* Other instructions have other things in these bits, but a false alarm only costs time. */
+static bool may_read_cluster(const u64 words[2])
+{
+	u64 bank_and_offset = words[0] >> 38 & 0x1fffff;
+
+	return bank_and_offset - offsetof(struct hopper_bank0, cluster) <
+	       sizeof(struct hopper_cluster);
+}
+
 /*
  * CUDA 13 gives a kernel's stack a size even where it has none: for recursion among the functions
  * that it copies into the kernel's section, and for alloca() in a linked program. Every cycle has a
@@ -212,15 +227,22 @@ static void read_instructions(struct cubin_section *function)
 		u64 words[2];
 
 		memcpy(words, function->bytes + at, sizeof(words));
+		if (may_read_cluster(words))
+			function->traits |= TRAIT_READS_CLUSTER;
 		switch (OPCODE(words)) {
+		case OP_CALL_ABSOLUTE_REGISTER:
+			function->traits |= TRAIT_CALLS_BY_POINTER;
+			break;
 		case OP_CALL_RELATIVE_REGISTER:
-			function->unbounded_stack = true;
+			function->traits |= TRAIT_UNBOUNDED_STACK;
 			break;
 		case OP_CALL_RELATIVE:
-			function->unbounded_stack |= JUMPS_BACKWARD(words);
+			if (JUMPS_BACKWARD(words))
+				function->traits |= TRAIT_UNBOUNDED_STACK;
 			break;
 		case OP_LOP3_IMMEDIATE:
-			function->unbounded_stack |= DESTINATION(words) == STACK_POINTER;
+			if (DESTINATION(words) == STACK_POINTER)
+				function->traits |= TRAIT_UNBOUNDED_STACK;
 			break;
 		case OP_FIRST_TEXTURE ... OP_LAST_TEXTURE:
 		case OP_FIRST_SURFACE ... OP_LAST_SURFACE:
@@ -230,16 +252,17 @@ static void read_instructions(struct cubin_section *function)
 	}
 }
 
-/* Callers inherit what a function lacks and its unbounded stack. Each can happen only once. */
+/* Callers inherit what a function lacks and its traits. Each can happen only once. */
 static gpu_status pass_to_callers(struct cubin *cubin)
 {
-	struct cubin_section **pending = calloc(3 * cubin->section_count, sizeof(*pending));
+	struct cubin_section **pending =
+		calloc((TRAIT_COUNT + 2) * cubin->section_count, sizeof(*pending));
 	size_t count = 0;
 
 	if (!pending)
 		return out_of_memory();
 	cubin_for_each_section(section, cubin)
-		if (section->lack || section->unbounded_stack)
+		if (section->lack || section->traits)
 			pending[count++] = section;
 	while (count) {
 		const struct cubin_section *callee = pending[--count];
@@ -247,11 +270,10 @@ static gpu_status pass_to_callers(struct cubin *cubin)
 		for (u32 call = callee->callers; call; call = cubin->calls[call].next) {
 			struct cubin_section *caller = &cubin->sections[cubin->calls[call].caller];
 
-			if ((callee->lack && !caller->lack) ||
-			    callee->unbounded_stack > caller->unbounded_stack)
+			if ((callee->lack && !caller->lack) || callee->traits & ~caller->traits)
 				pending[count++] = caller;
 			caller->lack = caller->lack ?: callee->lack;
-			caller->unbounded_stack |= callee->unbounded_stack;
+			caller->traits |= callee->traits;
 		}
 	}
 	free(pending);
@@ -324,12 +346,18 @@ static gpu_status read_section(struct cubin *cubin, struct cubin_section *sectio
 }
 
 /* The core puts these numbers into QMDs, and copies parameters by them, without a second look. */
-static gpu_status finish_kernel(const struct cubin_section *function)
+static gpu_status finish_kernel(const struct cubin *cubin, const struct cubin_section *function,
+				u32 callable_traits)
 {
 	struct program_kernel *kernel = function->kernel;
+	u32 traits = function->traits;
 
 	kernel->unsupported = function->lack;
-	kernel->unbounded_stack |= function->unbounded_stack;
+	kernel->unbounded_stack |= traits & TRAIT_UNBOUNDED_STACK;
+	if (traits & TRAIT_CALLS_BY_POINTER)
+		traits |= callable_traits;
+	kernel->reads_cluster = traits & TRAIT_READS_CLUSTER;
+	cubin_fit_routines(cubin, kernel, traits);
 	if (!kernel->registers || kernel->registers > MAX_REGISTERS ||
 	    kernel->barriers > MAX_BARRIERS || kernel->params_size > HOPPER_MAX_PARAMS ||
 	    kernel->shared_size > HOPPER_SM_SHARED - HOPPER_SHARED_RESERVED)
@@ -347,12 +375,16 @@ static gpu_status finish_kernel(const struct cubin_section *function)
 gpu_status cubin_describe_kernels(struct cubin *cubin)
 {
 	gpu_status status = list_kernels(cubin);
+	u32 callable_traits = 0;
 
 	cubin_for_each_section(section, cubin)
 		status = status ?: read_section(cubin, section);
 	status = status ?: pass_to_callers(cubin);
 	cubin_for_each_section(section, cubin)
+		if (!section->kernel)
+			callable_traits |= section->traits;
+	cubin_for_each_section(section, cubin)
 		if (!status && section->kernel)
-			status = finish_kernel(section);
+			status = finish_kernel(cubin, section, callable_traits);
 	return status;
 }

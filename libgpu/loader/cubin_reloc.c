@@ -86,8 +86,8 @@ static u64 symbol_address(const struct cubin *cubin, const struct cubin_symbol *
 {
 	const struct cubin_section *section = symbol->section;
 
-	if (cubin_is_assert(symbol))
-		return cubin->regions[PROGRAM_CODE].address + cubin->assert_offset;
+	if (cubin_routine_of(symbol) < PROGRAM_ROUTINES)
+		return cubin->routines[cubin_routine_of(symbol)].address;
 	if (!section || !section->region || (section->bank >= 0 && kind == OWN_SPACE))
 		return symbol->value;
 	return cubin_address(section) + symbol->value;
@@ -98,13 +98,16 @@ gpu_status cubin_need(struct cubin *cubin, struct cubin_section *function,
 {
 	const char *name = symbol->name;
 
-	if (symbol->section || !*name || function->lack || cubin_is_assert(symbol) ||
-	    symbol->binding == STB_WEAK || has_prefix(name, ".nv.reservedSmem."))
+	if (cubin_routine_of(symbol) < PROGRAM_ROUTINES) {
+		function->traits |= 1 << cubin_routine_of(symbol);
+		return GPU_OK;
+	}
+	if (symbol->section || !*name || function->lack || symbol->binding == STB_WEAK ||
+	    has_prefix(name, ".nv.reservedSmem."))
 		return GPU_OK;
 	function->lack = program_printf(
 		cubin->program, "it %s %.200s, which Heddle does not yet supply on a real GPU",
-		symbol->type == STT_FUNC ? "calls" : "uses",
-		strcmp(name, "vprintf") ? name : "printf");
+		symbol->type == STT_FUNC ? "calls" : "uses", name);
 	return function->lack ? GPU_OK : GPU_ERROR_OUT_OF_MEMORY;
 }
 

@@ -16,8 +16,7 @@ struct program {
 	struct program_kernel *kernels;
 	struct program_variable *variables;
 	u32 kernel_count, variable_count;
-	/* For program_failed_assert(): where to look, or 0, and where the strings may be. */
-	u64 assert_record, data_address, data_size;
+	struct program_routine exports[PROGRAM_ROUTINES];
 
 	/* Not for formats. */
 	struct program_chunk *chunks;

@@ -20,6 +20,20 @@ enum program_memory {
 	PROGRAM_MANAGED, /* the same, where some of them are __managed__ */
 };
 
+/* The functions that machine code expects of the driver. */
+enum program_routine_id {
+	PROGRAM_VPRINTF,
+	PROGRAM_ASSERTFAIL,
+	PROGRAM_MALLOC,
+	PROGRAM_FREE,
+	PROGRAM_ROUTINES,
+};
+
+struct program_routine {
+	u64 address;
+	u32 registers, stack_size;
+};
+
 struct program_host {
 	const struct backend_info *device;
 	/* Zeroed memory, aligned to at least 1 KiB, which the host frees with the program. */
@@ -37,6 +51,9 @@ struct program_host {
 	 */
 	u64 check;
 	gpu_status (*declare)(struct program_host *host, u64 address, u64 size, u64 name_address);
+	/* Make a routine ready to be called. */
+	gpu_status (*routine)(struct program_host *host, enum program_routine_id id,
+			      struct program_routine *routine);
 };
 
 struct program_param {
@@ -53,6 +70,11 @@ struct program_kernel {
 	u32 shared_size; /* static bytes, without HOPPER_SHARED_RESERVED */
 	u32 local_size; /* stack bytes per thread, with those of all that it calls */
 	bool unbounded_stack; /* it may recurse or call alloca(), so local_size is only a floor */
+	bool uses_heap; /* its machine code may call malloc() or free() */
+	bool reads_cluster; /* its machine code may read bank 0's description of clusters */
+	bool needs_cluster; /* from .explicitcluster */
+	u32 required_cluster[3]; /* from .reqnctapercluster, or zeros */
+	u32 max_cluster_blocks; /* from .maxclusterrank, or 0 */
 	u32 max_threads; /* from .maxntid, or 0 */
 	u32 required_block[3]; /* from .reqntid, or zeros */
 	u32 ptx_version; /* the virtual architecture that it was written for, such as 75 */
@@ -96,9 +118,10 @@ const struct program_variable *program_find_variable(const struct program *progr
 						     const char *name);
 
 /*
- * After a fault: whether an assert() in the program's machine code caused it. If so, the message
- * tells which, and the program forgets it.
+ * For the program that defines the routines. It has each as heddle_NAME, and a kernel calls_NAME
+ * that does only that.
  */
-bool program_failed_assert(struct program_host *host, const struct program *program);
+struct program_routine program_exported_routine(const struct program *program,
+						enum program_routine_id id);
 
 #endif

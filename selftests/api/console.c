@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What kernels print, and how their failures are explained, on the software GPU. */
+/* What kernels print and allocate, and how their failures are explained. */
 #include <stdio.h>
 
 #include "selftests/api/fixture.h"
@@ -12,8 +12,6 @@ static char *output, *errors;
 static void load(void)
 {
 	start();
-	if (device->runs_machine_code)
-		test_skip("printf works only on the software GPU");
 	OK(gpu_module_load_file(context, test_data_path("cpu_kernels.fatbin"), &module));
 	data = new_memory(GPU_MEMORY_HOST, 4096);
 }
@@ -21,6 +19,13 @@ static void load(void)
 static void launch(const char *name, u32 blocks, u32 threads, u64 value)
 {
 	OK(LAUNCH(stream, name, SHAPE(blocks, threads), &data, &value));
+}
+
+static void print_long_lines(u32 warps)
+{
+	memset(data, '.', 2000);
+	strcpy((char *)data + 2000, "\n");
+	launch("print_text", warps, 32, 0);
 }
 
 static gpu_status wait(void)
@@ -88,7 +93,7 @@ TEST(every_line_arrives_whole_as_the_ring_wraps)
 	};
 
 	load();
-	for (int round = 0; round < 4; round++) {
+	for (int round = 0; round < 12; round++) {
 		bool seen[LINES] = {};
 
 		launch("print_index", LINES / 64, 64, WIDTH);
@@ -108,7 +113,7 @@ TEST(lines_that_do_not_fit_are_counted)
 	size_t lost;
 
 	load();
-	launch("print_index", 100, 32, 2000);
+	print_long_lines(100);
 	OK(wait());
 	CHECK(!strncmp(errors, "heddle: ", 8));
 	lost = strtoul(errors + 8, NULL, 10);
@@ -122,7 +127,11 @@ TEST(lines_that_do_not_fit_are_counted)
 
 TEST(each_thread_reports_its_failed_assertion)
 {
+	gpu_kernel_info info;
+
 	load();
+	OK(gpu_kernel_describe(kernel("assert_below"), context, &info));
+	CHECK(!device->runs_machine_code || !info.local_size);
 	launch("assert_below", 2, 40, 38);
 	CHECK_EQ(wait(), GPU_FAULT_ASSERT);
 	CHECK_EQ(count_lines(errors), 4);
@@ -130,12 +139,44 @@ TEST(each_thread_reports_its_failed_assertion)
 	CHECK(strstr(
 		errors,
 		": block: [1,0,0], thread: [39,0,0] Assertion `threadIdx.x < value` failed.\n"));
-	CHECK(strstr(gpu_error_message(), "assert_below"));
+	CHECK(strstr(gpu_error_message(), "assert_below: `threadIdx.x < value` at "));
+}
+
+TEST(printing_goes_on_after_more_assertions_than_fit)
+{
+	load();
+	launch("assert_below", 256, 256, 0);
+	CHECK_EQ(wait(), GPU_FAULT_ASSERT);
+	CHECK(count_lines(errors) > 1000);
+	OK(gpu_context_recover(context));
+	launch("print_index", 1, 1, 1);
+	OK(wait());
+	CHECK_TEXT(output, "0\n");
+}
+
+TEST(the_heap_runs_out_and_comes_back)
+{
+	size_t size;
+
+	load();
+	OK(gpu_context_set_limit(context, GPU_LIMIT_MALLOC_HEAP, 128 * KiB));
+	OK(gpu_context_limit(context, GPU_LIMIT_MALLOC_HEAP, &size));
+	CHECK_EQ(size, 128 * KiB);
+	launch("use_heap", 1, 64, 1ull << 35);
+	launch("use_heap", 1, 64, 8);
+	OK(wait());
+	CHECK_EQ(*(u64 *)data, 1 + 64);
+	EXPECT(gpu_context_set_limit(context, GPU_LIMIT_MALLOC_HEAP, 1 << 20),
+	       device->runs_machine_code ? GPU_ERROR_INVALID_VALUE : GPU_OK);
+	launch("free_pointer", 1, 1, 4096);
+	CHECK_EQ(wait(), GPU_FAULT_KERNEL);
 }
 
 TEST(a_fault_tells_its_cause)
 {
 	load();
+	if (device->runs_machine_code)
+		test_skip("a real GPU does not tell");
 	launch("trap_in_block", 9, 1, 7);
 	CHECK_EQ(wait(), GPU_FAULT_KERNEL);
 	CHECK(strstr(gpu_error_message(), "trap_in_block: a trap in block [7,0,0]"));
@@ -156,11 +197,11 @@ TEST(the_printf_buffer_can_be_resized)
 {
 	load();
 	CHECK_EQ(set_limit(GPU_LIMIT_PRINTF_BUFFER, 8 << 20), 8 << 20);
-	launch("print_index", 100, 32, 2000);
+	print_long_lines(100);
 	OK(wait());
 	CHECK_EQ(count_lines(output), 3200);
 	CHECK_EQ(set_limit(GPU_LIMIT_PRINTF_BUFFER, 1), 512 << 10);
-	launch("print_index", 10, 32, 2000);
+	print_long_lines(10);
 	OK(wait());
 	CHECK_EQ(count_lines(output) + strtoul(errors + 8, NULL, 10), 320);
 	CHECK(count_lines(output) > 100 && count_lines(output) < 320);
@@ -178,6 +219,8 @@ static bool malloc_gives(u64 size)
 TEST(the_heap_has_the_size_that_is_set)
 {
 	load();
+	if (device->runs_machine_code)
+		test_skip("a real GPU's heap keeps its size once it is used");
 	CHECK(!malloc_gives(3ULL << 30));
 	CHECK_EQ(set_limit(GPU_LIMIT_MALLOC_HEAP, 3ULL << 30), 3ULL << 30);
 	CHECK(malloc_gives(3ULL << 30));

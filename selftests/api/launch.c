@@ -77,10 +77,14 @@ TEST(grids_and_blocks_have_three_dimensions)
 TEST(impossible_launches_leave_the_context_working)
 {
 	static const gpu_shape bad[] = {
-		{ { 0 }, { 1 }, 0 },	    { { 1 }, { 0 }, 0 },
-		{ { 1u << 31 }, { 1 }, 0 }, { { 1, 65536 }, { 1 }, 0 },
-		{ { 1 }, { 1025 }, 0 },	    { { 1 }, { 64, 32 }, 0 },
-		{ { 1 }, { 1, 1, 65 }, 0 }, { { 1 }, { 65536, 65536 }, 0 },
+		{ .grid = { 0 }, .block = { 1 } },
+		{ .grid = { 1 }, .block = { 0 } },
+		{ .grid = { 1u << 31 }, .block = { 1 } },
+		{ .grid = { 1, 65536 }, .block = { 1 } },
+		{ .grid = { 1 }, .block = { 1025 } },
+		{ .grid = { 1 }, .block = { 64, 32 } },
+		{ .grid = { 1 }, .block = { 1, 1, 65 } },
+		{ .grid = { 1 }, .block = { 65536, 65536 } },
 	};
 	u32 *data, add = 1;
 
@@ -231,4 +235,29 @@ TEST(bad_modules_leave_the_context_working)
 	data = new_memory(GPU_MEMORY_DEVICE, 4);
 	step(stream, data, 3);
 	CHECK_EQ(read_word(stream, data), 3);
+}
+
+/* There are enough for launches of each kind to reuse memory that the other kind has had. */
+TEST(only_cooperative_launches_have_a_workspace)
+{
+	gpu_shape shape = { .grid = { 1 }, .block = { 1 } };
+	u32 *count;
+
+	start();
+	count = new_memory(GPU_MEMORY_DEVICE, 4);
+	for (int i = 0; i < 7000; i++) {
+		shape.flags = i % 7 ? 0 : GPU_LAUNCH_COOPERATIVE;
+		OK(LAUNCH(stream, "count_cooperative", &shape, &count));
+	}
+	CHECK_EQ(read_word(stream, count), 1000);
+
+	shape.flags = GPU_LAUNCH_COOPERATIVE;
+	shape.grid[0] = device->sm_count * device->sm_blocks + 1;
+	EXPECT(LAUNCH(stream, "count_cooperative", &shape, &count), GPU_ERROR_TOO_MANY_BLOCKS);
+	shape.flags = GPU_LAUNCH_COOPERATIVE << 1;
+	EXPECT(LAUNCH(stream, "count_cooperative", &shape, &count), GPU_ERROR_INVALID_VALUE);
+	shape.flags = 0;
+	shape.cluster[0] = 2;
+	EXPECT(LAUNCH(stream, "count_cooperative", &shape, &count),
+	       device->has_clusters ? GPU_ERROR_INVALID_CLUSTER : GPU_ERROR_NOT_SUPPORTED);
 }

@@ -109,3 +109,12 @@ KERNEL fail_assert(uint32_t value)
 {
 	assert(value == 0);
 }
+
+/* Counts the launches that have a cooperative workspace. */
+extern "C" __global__ void count_cooperative(unsigned int *count)
+{
+	unsigned int high, low;
+
+	asm("mov.u32 %0, %%envreg1; mov.u32 %1, %%envreg2;" : "=r"(high), "=r"(low));
+	*count += high || low;
+}

@@ -100,14 +100,19 @@ EACH_FORM(only_kernels_that_lack_something_are_unsupported)
 {
 	unsigned int count = 0;
 
-	CHECK_SAYS(fake_kernel("prints")->unsupported, "printf");
-	CHECK_SAYS(fake_kernel("allocates")->unsupported, "malloc");
 	CHECK_SAYS(fake_kernel("samples")->unsupported, "textures");
 	CHECK_SAYS(fake_kernel("stores_to_surface")->unsupported, "surfaces");
-	CHECK_SAYS(fake_kernel("clustered")->unsupported, "clusters");
 	for (u32 i = 0; i < fake.program->kernel_count; i++)
 		count += !!fake.program->kernels[i].unsupported;
-	CHECK_EQ(count, 5);
+	CHECK_EQ(count, 2);
+}
+
+EACH_FORM(kernels_get_what_their_routines_need)
+{
+	CHECK(fake_kernel("prints")->local_size >= FAKE_ROUTINE_STACK);
+	CHECK(fake_kernel("allocates")->uses_heap && !fake_kernel("empty")->uses_heap);
+	CHECK(fake_kernel("clustered")->needs_cluster && !fake_kernel("empty")->needs_cluster);
+	CHECK_EQ(fake_kernel("clustered")->required_cluster[0], 2);
 }
 
 /* Offsets from the kernel's start, of 32 bits, for each of the four targets. */
@@ -133,14 +138,6 @@ TEST(a_failed_call_of_the_host_fails_the_load)
 		CHECK_EQ(fake_load_file("features.cubin"), GPU_ERROR_SYSTEM);
 }
 
-/* The first two instructions of __assertfail hold the address of its record. */
-static bool is_assert_routine(u64 address)
-{
-	const u32 *words = fake_memory(address, 32);
-
-	return ((u64)words[5] << 32 | words[1]) == fake.program->assert_record;
-}
-
 TEST(bank_4_has_the_addresses_that_code_loads)
 {
 	const struct program_kernel *kernel;
@@ -152,8 +149,7 @@ TEST(bank_4_has_the_addresses_that_code_loads)
 	addresses = fake_memory(kernel->banks[4].address, kernel->banks[4].size);
 	for (u32 i = 0; i < kernel->banks[4].size / 8; i++) {
 		has_variable |= addresses[i] == fake_variable("aligned")->address;
-		has_assert |= addresses[i] && addresses[i] < HOPPER_LOW_LIMIT &&
-			      is_assert_routine(addresses[i]);
+		has_assert |= addresses[i] == FAKE_ROUTINE(PROGRAM_ASSERTFAIL);
 	}
 	CHECK(has_variable && has_assert);
 }
@@ -176,26 +172,12 @@ TEST(calls_in_linked_code_go_to_their_target_and_come_back)
 		if ((words[0] & 0xfff) != 0x943)
 			continue;
 		CHECK_EQ(back, at + 16);
-		CHECK(is_assert_routine((words[0] >> 16 & 0xff) << 2 | words[0] >> 34 << 10 |
-					(words[1] & 0x1ffff) << 40));
+		CHECK_EQ((words[0] >> 16 & 0xff) << 2 | words[0] >> 34 << 10 |
+				 (words[1] & 0x1ffff) << 40,
+			 FAKE_ROUTINE(PROGRAM_ASSERTFAIL));
 		return;
 	}
 	FAIL("there is no call");
-}
-
-TEST(a_failed_assert_is_told_once)
-{
-	u64 *record, text;
-
-	CHECK_LOADS(fake_load_file("features.cubin"));
-	CHECK(!program_failed_assert(&fake.host, fake.program));
-	text = fake_variable("zeros")->address;
-	memcpy(fake_memory(text, 11), "x > 0\0a.cu", 11);
-	record = fake_memory(fake.program->assert_record, 32);
-	memcpy(record, (u64[]){ text, text + 6, 12, 0xbad }, 32);
-	CHECK(program_failed_assert(&fake.host, fake.program));
-	CHECK_SAYS(diag_get(), "a.cu:12: ?: Assertion `x > 0` failed");
-	CHECK(!program_failed_assert(&fake.host, fake.program));
 }
 
 static Elf64_Shdr *find_section(Elf64_Ehdr *header, const char *name)

@@ -282,7 +282,7 @@ static bool decode_fence(struct ptx_lower *l, struct decoded *d)
 {
 	bool proxy = ptx_has(l, "proxy"), weak = ptx_pick(l, "acq_rel acquire release") >= 0;
 
-	ptx_has(l, "sc");
+	ptx_pick(l, "sc mbarrier_init");
 	d->mode = ptx_pick(l, "cta cluster gl gpu sys") > 1 && !weak ? FENCE_FULL : FENCE_COMPILER;
 	while (proxy && ptx_pick(l, "alias async global shared::cta shared::cluster") >= 0)
 		;

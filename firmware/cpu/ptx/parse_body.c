@@ -183,6 +183,30 @@ static struct ptx_operand parse_operand(struct parser *p, struct operands *list,
 	return operand;
 }
 
+static void parse_instruction(struct parser *p, struct token opcode, struct ptx_atom guard);
+static void parse_block(struct parser *p);
+
+/* Read what stands for an instruction that the compiler does not know. */
+static void parse_rewritten(struct parser *p, const struct ptx_insn *insn, struct ptx_atom guard)
+{
+	static const char skip[] = "bra __end;";
+	const char *text = async_rewrite(p, insn);
+	struct lexer outer = p->lexer;
+
+	if (!text)
+		insn_fail(p->pool, insn);
+	parser_open_scope(p);
+	if (guard.kind == PTX_REGISTER) {
+		guard.negate = !guard.negate;
+		lexer_start(&p->lexer, p->pool, skip, strlen(skip));
+		parse_instruction(p, lexer_word(&p->lexer), guard);
+	}
+	lexer_start(&p->lexer, p->pool, text, strlen(text));
+	p->lexer.line = p->lexer.token.line = insn->line;
+	parse_block(p);
+	p->lexer = outer;
+}
+
 static void parse_instruction(struct parser *p, struct token opcode, struct ptx_atom guard)
 {
 	struct statement *statement = pool_new(p->pool, struct statement, 1);
@@ -193,8 +217,10 @@ static void parse_instruction(struct parser *p, struct token opcode, struct ptx_
 	opcode_parse(p->pool, &p->source->opcodes, opcode.text, opcode.length, insn);
 	insn->line = opcode.line;
 	insn->origin = p->origin;
-	if (!insn->op)
-		insn_fail(p->pool, insn);
+	if (!insn->op) {
+		parse_rewritten(p, insn, guard);
+		return;
+	}
 	list.atom_count = 0;
 	while (!lexer_accept(&p->lexer, ";")) {
 		if (insn->operand_count == PTX_MAX_OPERANDS ||
@@ -272,7 +298,7 @@ static void resolve_labels(struct parser *p)
 	}
 }
 
-void parse_body(struct parser *p)
+static void parse_block(struct parser *p)
 {
 	struct lexer *lexer = &p->lexer;
 
@@ -307,5 +333,10 @@ void parse_body(struct parser *p)
 			lexer_expect(lexer, ";");
 		}
 	}
+}
+
+void parse_body(struct parser *p)
+{
+	parse_block(p);
 	resolve_labels(p);
 }

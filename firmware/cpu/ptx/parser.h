@@ -39,6 +39,12 @@ bool parse_ignored(struct parser *p);
 /* Read a .loc or a .file, if there is one. */
 bool parse_origin(struct parser *p);
 
+/*
+ * If @insn is an asynchronous copy or uses an mbarrier, read its operands, and return statements
+ * that do the same. They end with the label __end and a closing brace. Otherwise return NULL.
+ */
+const char *async_rewrite(struct parser *p, const struct ptx_insn *insn);
+
 /* From after the opening brace. */
 void parse_body(struct parser *p);
 

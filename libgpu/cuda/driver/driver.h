@@ -119,4 +119,6 @@ static inline CUresult stream_get(CUstream handle, gpu_stream **stream)
 	return CUDA_SUCCESS;
 }
 
+CUresult launch_read_config(const CUlaunchConfig *config, gpu_shape *shape);
+
 #endif

@@ -23,6 +23,11 @@ static int attribute_value(const gpu_kernel_info *info, const gpu_device_info *d
 		[CU_FUNC_ATTRIBUTE_BINARY_VERSION] = device->sm_version,
 		[CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES] = info->max_dynamic_shared,
 		[CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT] = info->carveout,
+		[CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET] = info->needs_cluster,
+		[CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH] = info->cluster[0],
+		[CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT] = info->cluster[1],
+		[CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH] = info->cluster[2],
+		[CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED] = info->large_clusters,
 	};
 
 	return values[attribute];
@@ -37,6 +42,19 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfuncti
 	if (attribute >= CU_FUNC_ATTRIBUTE_MAX)
 		return CUDA_ERROR_INVALID_VALUE;
 	return answer(value, attribute_value(&info, device, attribute));
+}
+
+static CUresult set_cluster(CUfunction function, CUfunction_attribute attribute, int value)
+{
+	gpu_kernel_info info;
+
+	TRY(value < 0 ? CUDA_ERROR_INVALID_VALUE : describe(function, &info));
+	if (attribute == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)
+		info.large_clusters = value;
+	else
+		info.cluster[attribute - CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH] = value;
+	return result_of(gpu_kernel_set_cluster((gpu_kernel *)function, current_context->gpu,
+						info.cluster, info.large_clusters));
 }
 
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value)
@@ -54,8 +72,12 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
 	case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT:
 	case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH:
 	case CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED:
+		return set_cluster(function, attribute, value);
 	case CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
-		return heddle_unsupported("a cluster attribute");
+		/* Only a hint. */
+		return (u32)value <= CU_CLUSTER_SCHEDULING_POLICY_LOAD_BALANCING ?
+			       cuFuncLoad(function) :
+			       CUDA_ERROR_INVALID_VALUE;
 	default:
 		return CUDA_ERROR_INVALID_VALUE;
 	}
@@ -187,4 +209,32 @@ CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *dynamic_shared, CUfunct
 			fits = size;
 	}
 	return answer(dynamic_shared, fits);
+}
+
+CUresult cuOccupancyMaxActiveClusters(int *clusters, CUfunction function,
+				      const CUlaunchConfig *config)
+{
+	CUcontext context;
+	gpu_shape shape;
+
+	TRY(context_get(&context) ?: launch_read_config(config, &shape));
+	return result_of(gpu_kernel_cluster_occupancy((gpu_kernel *)function, context->gpu, &shape,
+						      (unsigned int *)clusters));
+}
+
+CUresult cuOccupancyMaxPotentialClusterSize(int *size, CUfunction function,
+					    const CUlaunchConfig *config)
+{
+	gpu_kernel_info info;
+	gpu_shape shape;
+	int blocks;
+
+	TRY(describe(function, &info) ?: launch_read_config(config, &shape));
+	TRY(cuOccupancyMaxActiveBlocksPerMultiprocessor(
+		&blocks, function, shape.block[0] * shape.block[1] * shape.block[2],
+		shape.dynamic_shared));
+	if (info.cluster[0])
+		info.max_cluster_blocks =
+			info.cluster[0] * (info.cluster[1] ?: 1) * (info.cluster[2] ?: 1);
+	return answer(size, blocks ? info.max_cluster_blocks : 0);
 }

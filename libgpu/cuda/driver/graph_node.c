@@ -11,14 +11,15 @@ static CUresult kernel_work(const CUDA_KERNEL_NODE_PARAMS_v1 *params, gpu_work *
 	if (!params || !params->gridDimY || !params->gridDimZ || !params->blockDimY ||
 	    !params->blockDimZ)
 		return CUDA_ERROR_INVALID_VALUE;
-	*work = (gpu_work){ GPU_WORK_LAUNCH,
-			    .launch = {
-				    context->gpu,
-				    (gpu_kernel *)params->func,
-				    { { params->gridDimX, params->gridDimY, params->gridDimZ },
-				      { params->blockDimX, params->blockDimY, params->blockDimZ },
-				      params->sharedMemBytes },
-				    .args = params->kernelParams } };
+	*work = (gpu_work){
+		GPU_WORK_LAUNCH,
+		.launch = { context->gpu,
+			    (gpu_kernel *)params->func,
+			    { .grid = { params->gridDimX, params->gridDimY, params->gridDimZ },
+			      .block = { params->blockDimX, params->blockDimY, params->blockDimZ },
+			      .dynamic_shared = params->sharedMemBytes },
+			    .args = params->kernelParams }
+	};
 	return result_of(launch_read_extra(params->kernelParams, params->extra,
 					   &work->launch.params, &work->launch.params_size));
 }

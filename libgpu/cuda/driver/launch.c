@@ -67,11 +67,101 @@ static CUresult driver_code(cudaError_t error)
 							 (CUresult)error;
 }
 
+#define SHAPE(...)                                             \
+	(&(gpu_shape){ .grid = { grid_x, grid_y, grid_z },     \
+		       .block = { block_x, block_y, block_z }, \
+		       .dynamic_shared = shared,               \
+		       __VA_ARGS__ })
+
 DRIVER_TWINS(cuLaunchKernel, _ptsz,
 	     (CUfunction function, u32 grid_x, u32 grid_y, u32 grid_z, u32 block_x, u32 block_y,
 	      u32 block_z, u32 shared, CUstream stream, void **args, void **extra),
+	     driver_code(heddle_launch(or_default(stream), (gpu_kernel *)function, SHAPE(), args,
+				       extra)))
+DRIVER_TWINS(cuLaunchCooperativeKernel, _ptsz,
+	     (CUfunction function, u32 grid_x, u32 grid_y, u32 grid_z, u32 block_x, u32 block_y,
+	      u32 block_z, u32 shared, CUstream stream, void **args),
 	     driver_code(heddle_launch(or_default(stream), (gpu_kernel *)function,
-				       &(gpu_shape){ { grid_x, grid_y, grid_z },
-						     { block_x, block_y, block_z },
-						     shared },
-				       args, extra)))
+				       SHAPE(.flags = GPU_LAUNCH_COOPERATIVE), args, NULL)))
+
+static CUresult read_cluster(const CUlaunchAttributeValue *value, gpu_shape *shape)
+{
+	const u32 size[] = { value->clusterDim.x, value->clusterDim.y, value->clusterDim.z };
+
+	for (size_t i = 0; i < ARRAY_SIZE(size); i++) {
+		if (!size[i] != !size[0] || size[i] > UINT16_MAX)
+			return CUDA_ERROR_INVALID_CLUSTER_SIZE;
+		shape->cluster[i] = size[i];
+	}
+	return CUDA_SUCCESS;
+}
+
+static CUresult read_attribute(const CUlaunchAttribute *attribute, gpu_shape *shape)
+{
+	switch (attribute->id) {
+	case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
+		shape->flags = attribute->value.cooperative ? GPU_LAUNCH_COOPERATIVE : 0;
+		return CUDA_SUCCESS;
+	case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
+		return read_cluster(&attribute->value, shape);
+	case CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE:
+		return attribute->value.deviceUpdatableKernelNode.deviceUpdatable ?
+			       heddle_unsupported("a node that kernels update") :
+			       CUDA_SUCCESS;
+	/* These let later work start before the kernel ends, which CUDA does not promise. */
+	case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
+	case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
+	case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT:
+	/* And these are hints. */
+	case CU_LAUNCH_ATTRIBUTE_IGNORE:
+	case CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW:
+	case CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
+	case CU_LAUNCH_ATTRIBUTE_PRIORITY:
+	case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP:
+	case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN:
+	case CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION:
+	case CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
+	case CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING:
+		return CUDA_SUCCESS;
+	default:
+		return CUDA_ERROR_INVALID_VALUE;
+	}
+}
+
+CUresult launch_read_config(const CUlaunchConfig *config, gpu_shape *shape)
+{
+	if (!config || (config->numAttrs && !config->attrs))
+		return CUDA_ERROR_INVALID_VALUE;
+	*shape = (gpu_shape){ .grid = { config->gridDimX, config->gridDimY, config->gridDimZ },
+			      .block = { config->blockDimX, config->blockDimY, config->blockDimZ },
+			      .dynamic_shared = config->sharedMemBytes };
+	for (u32 i = 0; i < config->numAttrs; i++)
+		TRY(read_attribute(&config->attrs[i], shape));
+	return CUDA_SUCCESS;
+}
+
+cudaError_t heddle_launch_config(CUstream default_stream, const CUlaunchConfig *config,
+				 CUfunction function, void **args, void **extra)
+{
+	gpu_shape shape;
+	cudaError_t error = (cudaError_t)launch_read_config(config, &shape);
+
+	if (error)
+		return error;
+	error = heddle_launch(or_default(config->hStream), (gpu_kernel *)function, &shape, args,
+			      extra);
+	for (u32 i = 0; i < config->numAttrs && !error; i++) {
+		const CUlaunchAttribute *attribute = &config->attrs[i];
+
+		/* Both begin with the event. */
+		if (attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT ||
+		    attribute->id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
+			error = (cudaError_t)cuEventRecord(attribute->value.programmaticEvent.event,
+							   or_default(config->hStream));
+	}
+	return error;
+}
+
+DRIVER_TWINS(cuLaunchKernelEx, _ptsz,
+	     (const CUlaunchConfig *config, CUfunction function, void **args, void **extra),
+	     driver_code(heddle_launch_config(default_stream, config, function, args, extra)))

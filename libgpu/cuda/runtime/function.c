@@ -38,6 +38,11 @@ static const struct {
 	FIELD(binaryVersion, BINARY_VERSION),
 	FIELD(maxDynamicSharedSizeBytes, MAX_DYNAMIC_SHARED_SIZE_BYTES),
 	FIELD(preferredShmemCarveout, PREFERRED_SHARED_MEMORY_CARVEOUT),
+	FIELD(clusterDimMustBeSet, CLUSTER_SIZE_MUST_BE_SET),
+	FIELD(requiredClusterWidth, REQUIRED_CLUSTER_WIDTH),
+	FIELD(requiredClusterHeight, REQUIRED_CLUSTER_HEIGHT),
+	FIELD(requiredClusterDepth, REQUIRED_CLUSTER_DEPTH),
+	FIELD(nonPortableClusterSizeAllowed, NON_PORTABLE_CLUSTER_SIZE_ALLOWED),
 };
 
 static CUresult get_attributes(struct cudaFuncAttributes *attributes, CUfunction kernel)
@@ -90,3 +95,11 @@ FORWARD_KERNEL(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
 FORWARD_KERNEL(cudaOccupancyAvailableDynamicSMemPerBlock,
 	       (size_t * shared, const void *function, int blocks, int threads),
 	       cuOccupancyAvailableDynamicSMemPerBlock(shared, kernel, blocks, threads))
+FORWARD_KERNEL(cudaOccupancyMaxActiveClusters,
+	       (int *clusters, const void *function, const cudaLaunchConfig_t *config),
+	       cuOccupancyMaxActiveClusters(clusters, kernel,
+					    driver_config(config, &(CUlaunchConfig){ 0 })))
+FORWARD_KERNEL(cudaOccupancyMaxPotentialClusterSize,
+	       (int *size, const void *function, const cudaLaunchConfig_t *config),
+	       cuOccupancyMaxPotentialClusterSize(size, kernel,
+						  driver_config(config, &(CUlaunchConfig){ 0 })))

@@ -55,6 +55,9 @@ extern const struct copy_direction {
 
 CUresult copy_for_driver(const struct cudaMemcpy3DParms *params, CUDA_MEMCPY3D *to);
 
+/* Fills in and returns @to, unless @from is NULL. */
+const CUlaunchConfig *driver_config(const cudaLaunchConfig_t *from, CUlaunchConfig *to);
+
 /* The calls that nvcc's output makes. The toolkit declares them for C++ only. */
 #pragma GCC visibility push(default)
 void **__cudaRegisterFatBinary(void *wrapper);

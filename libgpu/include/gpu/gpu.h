@@ -66,6 +66,8 @@ typedef enum gpu_status {
 	GPU_ERROR_NOT_REGISTERED,
 	GPU_ERROR_SYSTEM, /* the operating system or the kernel driver refused */
 	GPU_ERROR_INTERRUPTED, /* Ctrl-C ended a wait, and the work goes on */
+	GPU_ERROR_TOO_MANY_BLOCKS, /* a cooperative grid does not fit on the device at once */
+	GPU_ERROR_INVALID_CLUSTER,
 
 	/* From graphs and their capture: see <gpu/graph.h>. */
 	GPU_ERROR_STATE = 60, /* the call needs a capture, or cannot be made in one */
@@ -113,6 +115,7 @@ typedef struct gpu_device_info {
 	bool ecc;
 	bool runs_machine_code; /* if not, modules need PTX */
 	bool maps_registered_memory; /* kernels can reach what gpu_host_register() is given */
+	bool has_clusters;
 	bool pages_managed_memory; /* if not, managed memory stays in the host */
 
 	uint32_t warp_size;
@@ -168,12 +171,12 @@ gpu_status gpu_context_set_stack_size(gpu_context *context, size_t size);
 
 typedef enum gpu_limit {
 	GPU_LIMIT_PRINTF_BUFFER, /* what kernels can print between two waits: 4 MiB at first */
-	GPU_LIMIT_MALLOC_HEAP, /* what their malloc() can give at least: 512 MiB at first */
+	GPU_LIMIT_MALLOC_HEAP, /* for their malloc(): 8 MiB at first, or 512 on the software GPU */
 } gpu_limit;
 
 /*
- * Get or set one of these sizes, on a device whose kernels have printf() and malloc(). Setting
- * waits for the context's work, and may round or clamp the size.
+ * Get or set one of these sizes. Setting waits for the context's work, and may round or clamp the
+ * size. A real GPU's heap keeps its size once a kernel that uses it has been launched.
  */
 gpu_status gpu_context_limit(gpu_context *context, gpu_limit limit, size_t *size);
 gpu_status gpu_context_set_limit(gpu_context *context, gpu_limit limit, size_t size);
@@ -322,6 +325,9 @@ typedef struct gpu_kernel_info {
 	uint32_t ptx_version; /* the virtual architecture that it was written for, such as 75 */
 	uint32_t max_dynamic_shared;
 	int carveout;
+	uint32_t cluster[3]; /* as compiled or set, or zeros */
+	uint32_t max_cluster_blocks;
+	bool needs_cluster, large_clusters;
 } gpu_kernel_info;
 
 /* Describe a kernel as it is in @context. */
@@ -342,11 +348,26 @@ gpu_status gpu_kernel_occupancy(gpu_kernel *kernel, gpu_context *context,
 				unsigned int block_threads, size_t dynamic_shared,
 				unsigned int *blocks);
 
-/* In grid and block, a y or z of 0 means 1. */
+enum gpu_shape_flags {
+	/* All blocks run at once, and can wait for each other with cooperative groups. */
+	GPU_LAUNCH_COOPERATIVE = 1 << 0,
+};
+
+/* A y or z of 0 means 1. */
 typedef struct gpu_shape {
 	uint32_t grid[3], block[3];
 	uint32_t dynamic_shared;
+	uint16_t cluster[3]; /* in blocks; all zeros for the kernel's own, which may be none */
+	uint16_t flags;
 } gpu_shape;
+
+/* Give launches in @context that name no cluster this one; and allow clusters of 9 to 16 blocks. */
+gpu_status gpu_kernel_set_cluster(gpu_kernel *kernel, gpu_context *context,
+				  const uint32_t cluster[3], bool large);
+
+/* How many clusters of this shape the device can surely run at a time. Ignores the grid. */
+gpu_status gpu_kernel_cluster_occupancy(gpu_kernel *kernel, gpu_context *context,
+					const gpu_shape *shape, unsigned int *clusters);
 
 /* Launch a kernel. @args points to each of its arguments, which are copied before this returns. */
 gpu_status gpu_launch(gpu_stream *stream, gpu_kernel *kernel, const gpu_shape *shape,

@@ -53,8 +53,15 @@ static gpu_status fake_read(struct program_host *host __unused, void *to, u64 ad
 	return count_call();
 }
 
+static gpu_status fake_routine(struct program_host *host __unused, enum program_routine_id id,
+			       struct program_routine *routine)
+{
+	*routine = (struct program_routine){ FAKE_ROUTINE(id), 24, FAKE_ROUTINE_STACK };
+	return GPU_OK;
+}
+
 struct fake fake = {
-	.host = { &fake.device, fake_alloc, fake_write, fake_read, NULL },
+	.host = { &fake.device, fake_alloc, fake_write, fake_read, .routine = fake_routine },
 	.device = { .sm_version = 90, .code_format = BACKEND_CODE_CUBIN },
 };
 

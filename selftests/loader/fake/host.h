@@ -8,6 +8,9 @@
 #include "libgpu/loader/image.h"
 #include "selftests/harness.h"
 
+#define FAKE_ROUTINE(id) (0xcd12345600 + 256 * (id))
+#define FAKE_ROUTINE_STACK 1000
+
 struct fake {
 	struct program_host host;
 	struct backend_info device;
