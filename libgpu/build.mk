@@ -7,8 +7,9 @@ UTIL := $(O)/obj/libutil.a
 BACKENDS := $(O)/obj/libbackend.a
 LOADER := $(O)/obj/libloader.a
 LIBGPU := $(O)/lib/libgpu.so
-# Static, since it is one function and each shared library adds to a program's start.
+# Static, since each is one function and each shared library adds to a program's start.
 UTIL_LIBS := -l:libnettle.a -Wl,--exclude-libs,libnettle.a
+DEMANGLER_LIBS := -l:libstdc++.a -Wl,--exclude-libs,libstdc++.a
 BACKEND_LIBS :=
 LOADER_LIBS := -lelf -lzstd -llz4
 
@@ -39,7 +40,8 @@ $(O)/obj/%.bodies.o: $(O)/obj/%.all.o $(O)/obj/%.calls.c
 
 $(eval $(call traced_rules,libgpu/core))
 $(LIBGPU).1: $(call traced,libgpu/core) $(LOADER) $(BACKENDS) $(UTIL)
-	$(call link,-shared -Xlinker -soname=$(@F) -z nodelete $(LOADER_LIBS) $(BACKEND_LIBS))
+	$(call link,-shared -Xlinker -soname=$(@F) -z nodelete $(LOADER_LIBS) $(BACKEND_LIBS) \
+		$(DEMANGLER_LIBS))
 $(LIBGPU): $(LIBGPU).1
 	$(call step,LN) ln -sf $(<F) $@
 

@@ -8,6 +8,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "libgpu/core/memory.h"
@@ -15,6 +16,7 @@
 #include "libgpu/core/replay.h"
 #include "libgpu/core/submit.h"
 #include "libgpu/core/wait.h"
+#include "libgpu/util/demangle.h"
 
 enum {
 	MAX_SUSPECTS = 8,
@@ -117,11 +119,13 @@ static void explain(gpu_context *context, struct backend_fault *fault)
 	context->fault_message[0] = '\0';
 	say(context, "%s", kinds[fault->kind].what);
 	for (unsigned int i = 0; i < suspects.count; i++) {
-		const char *name = suspects.kernels[i]->name;
+		char *plain = demangle(strdup(suspects.kernels[i]->name));
+		const char *name = plain ?: suspects.kernels[i]->name;
 		unsigned int room = NAMES_SIZE / suspects.count;
 
 		say(context, "%s %.*s%s", i ? " or" : " in kernel", room, name,
 		    strlen(name) > room ? "..." : "");
+		free(plain);
 	}
 	if (fault->address)
 		say_where(context, fault->address);

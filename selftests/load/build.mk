@@ -14,6 +14,6 @@ $(O)/obj/$(1)/%.o: %.c | $(BUILTIN_CUBIN)
 		-c -o $$@ $$<
 $(O)/selftests/load/stress-$(1): $(addprefix $(O)/obj/$(1)/,$(SANITIZED)) $(HARNESS) $(LOADER) \
 		$(BACKENDS)
-	$$(call link,-fsanitize=$(1) $$(LOADER_LIBS) $$(BACKEND_LIBS))
+	$$(call link,-fsanitize=$(1) $$(LOADER_LIBS) $$(BACKEND_LIBS) $$(DEMANGLER_LIBS))
 endef
 $(foreach sanitizer,address thread,$(eval $(call sanitized_stress,$(sanitizer))))

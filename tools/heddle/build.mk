@@ -7,7 +7,6 @@ AUDIT := $(O)/lib/heddle/libheddle-audit.so
 
 # Static, since every `heddle run` would load them too.
 PCI_LIBS := -l:libpciaccess.a -lz
-DEMANGLER_LIBS := -l:libstdc++.a
 
 $(HEDDLE): $(call objects,tools/heddle) $(BACKENDS) $(UTIL) $(LIBGPU) | $(AUDIT)
 	$(call link,-L$(O)/lib -lgpu -lelf $(PCI_LIBS) $(DEMANGLER_LIBS) $(BACKEND_LIBS) \

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "libgpu/core/check.h"
+#include "libgpu/util/demangle.h"
 #include "libgpu/util/text.h"
 #include "tools/heddle/heddle.h"
 

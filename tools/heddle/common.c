@@ -6,9 +6,6 @@
 
 #include "tools/heddle/heddle.h"
 
-/* From the C++ library. */
-char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
-
 int show_usage(const char *usage, bool asked)
 {
 	fputs(usage, asked ? stdout : stderr);
@@ -42,14 +39,4 @@ void *need(void *pointer)
 void *grow(void *array, size_t count, size_t size)
 {
 	return count & (count - 1) ? array : need(reallocarray(array, count ? 2 * count : 1, size));
-}
-
-char *demangle(char *name)
-{
-	/* Without the test, a kernel called "f" would become "float". */
-	char *plain = has_prefix(name, "_Z") ? __cxa_demangle(name, NULL, NULL, NULL) : NULL;
-
-	if (plain)
-		free(name);
-	return plain ?: name;
 }

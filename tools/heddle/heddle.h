@@ -48,9 +48,6 @@ void publish_descriptor(const char *variable, int fd);
 /* For heddle run --check. @device is from --device, or NULL. Returns the exit status. */
 int check_program(char **argv, bool force, const char *device);
 
-/* Takes and returns a string for free(). */
-char *demangle(char *name);
-
 /* Whether the file is a program that cannot work on Heddle. If so, says why and what to do. */
 bool inspect_finds_problem(const char *path, const char *name);
 

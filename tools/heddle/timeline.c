@@ -5,6 +5,7 @@
 #include <search.h>
 #include <stdlib.h>
 
+#include "libgpu/util/demangle.h"
 #include "tools/heddle/heddle.h"
 
 static const char *const type_names[TRACE_TYPES] = {
