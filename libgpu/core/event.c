@@ -21,6 +21,7 @@ struct gpu_event {
 	struct ticket ticket;
 	struct mark *_Atomic mark; /* if it was last recorded in a capture */
 	struct block stamp;
+	bool dropped; /* by a fault, so the stamp may be stale */
 	struct list link;
 };
 
@@ -71,6 +72,12 @@ void events_free_all(gpu_context *context)
 		destroy_locked(event);
 }
 
+void events_note_fault(gpu_context *context)
+{
+	list_for_each(gpu_event, event, &context->events, link)
+		event->dropped |= !ticket_is_done(event->ticket);
+}
+
 gpu_status gpu_event_destroy(gpu_event *event)
 {
 	gpu_status status = handle_check(&event_pool, event);
@@ -107,6 +114,7 @@ static gpu_status record_time(gpu_event *event, gpu_stream *stream)
 	if (!command)
 		return GPU_ERROR_OUT_OF_MEMORY;
 	command->address = event->stamp.address;
+	event->dropped = false;
 	return GPU_OK;
 }
 
@@ -171,10 +179,12 @@ static gpu_status read_time(gpu_event *event, u64 *nanoseconds)
 	if (status)
 		return status;
 	context_lock(event->context);
-	if (event->stamp.buffer && event->ticket.stream)
-		*nanoseconds = ((struct hopper_semaphore *)event->stamp.cpu)->nanoseconds;
-	else
+	if (!event->stamp.buffer || !event->ticket.stream)
 		status = diag(GPU_ERROR_INVALID_HANDLE, "an event is not timed, or not recorded");
+	else if (event->dropped)
+		status = diag(GPU_ERROR_INVALID_HANDLE, "a fault dropped an event's record");
+	else
+		*nanoseconds = ((struct hopper_semaphore *)event->stamp.cpu)->nanoseconds;
 	context_unlock(event->context);
 	return status;
 }

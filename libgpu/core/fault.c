@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "libgpu/core/event.h"
 #include "libgpu/core/memory.h"
 #include "libgpu/core/module.h"
 #include "libgpu/core/replay.h"
@@ -140,6 +141,7 @@ static void stop(gpu_context *context, gpu_status fault)
 	context->fault = context->last_fault = fault;
 	context->faults++;
 	context_close_group(context);
+	events_note_fault(context);
 	list_for_each(gpu_stream, stream, &context->busy, busy_link) {
 		stream->dropped = stream->recorded;
 		stream->signals->timeline = stream->submitted;

@@ -144,6 +144,30 @@ TEST(cancelling_abandons_running_and_queued_work)
 	CHECK_EQ(read_word(stream, data), 17);
 }
 
+TEST(a_dropped_event_has_no_time)
+{
+	gpu_event *before, *after;
+	int64_t nanoseconds;
+	sem_t *gate;
+
+	start();
+	before = new_event(GPU_EVENT_TIMED);
+	after = new_event(GPU_EVENT_TIMED);
+	OK(gpu_event_record(before, stream));
+	OK(gpu_event_wait(before));
+	gate = block(stream);
+	OK(gpu_event_record(after, stream));
+	OK(gpu_context_cancel(context));
+	OK(gpu_context_recover(context));
+	sem_post(gate);
+	OK(gpu_event_wait(after));
+	EXPECT(gpu_event_elapsed(before, after, &nanoseconds), GPU_ERROR_INVALID_HANDLE);
+	OK(gpu_event_record(after, stream));
+	OK(gpu_event_wait(after));
+	OK(gpu_event_elapsed(before, after, &nanoseconds));
+	CHECK(nanoseconds > 0);
+}
+
 /* As a watchdog would, once the main thread has had ample time to start its wait. */
 static void cancel_and_recover(gpu_status status, void *about_to_wait)
 {

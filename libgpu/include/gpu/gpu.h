@@ -439,7 +439,7 @@ gpu_status gpu_event_query(gpu_event *event);
 
 /*
  * The device's time between two events. GPU_NOT_READY if one has not finished, and
- * GPU_ERROR_INVALID_HANDLE if one is not timed or was never recorded.
+ * GPU_ERROR_INVALID_HANDLE if one is not timed, was never recorded, or was dropped by a fault.
  */
 gpu_status gpu_event_elapsed(gpu_event *start, gpu_event *end, int64_t *nanoseconds);
 
