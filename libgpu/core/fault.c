@@ -90,7 +90,8 @@ static void find_suspects(gpu_context *context, struct suspects *suspects, u64 p
 
 static void say_where(gpu_context *context, u64 address)
 {
-	const gpu_memory_info *nearest = memory_nearest_locked(context, address);
+	bool owned;
+	const gpu_memory_info *nearest = memory_nearest_locked(context, address, &owned);
 	u64 base = nearest ? (u64)nearest->device_base : 0;
 
 	say(context, ": %#zx", address);
@@ -102,7 +103,8 @@ static void say_where(gpu_context *context, u64 address)
 		say(context, " is %zu bytes into", address - base);
 	else
 		say(context, " is %zu bytes past the end of", address - base - nearest->size);
-	say(context, " the %zu bytes allocated at %#zx", nearest->size, base);
+	say(context, " the %zu bytes %s at %#zx", nearest->size,
+	    owned ? "for a module's variables" : "allocated", base);
 }
 
 static void explain(gpu_context *context, struct backend_fault *fault)
@@ -130,6 +132,8 @@ static void explain(gpu_context *context, struct backend_fault *fault)
 	}
 	if (fault->address)
 		say_where(context, fault->address);
+	else if (fault->kind == BACKEND_FAULT_ADDRESS)
+		say(context, ": a null pointer, or an address that the device does not report");
 	if (*cause &&
 	    (fault->kind == BACKEND_FAULT_INSTRUCTION || fault->kind == BACKEND_FAULT_ASSERT))
 		say(context, ": %s", cause);

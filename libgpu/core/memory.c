@@ -394,7 +394,7 @@ static u64 distance(const gpu_memory_info *info, u64 address)
 	return address < base ? base - address : address - min_u64(address, base + info->size - 1);
 }
 
-const gpu_memory_info *memory_nearest_locked(gpu_context *context, u64 address)
+const gpu_memory_info *memory_nearest_locked(gpu_context *context, u64 address, bool *owned)
 {
 	const gpu_memory_info *nearest = NULL;
 
@@ -402,6 +402,7 @@ const gpu_memory_info *memory_nearest_locked(gpu_context *context, u64 address)
 		if (allocation->info.device_base &&
 		    (!nearest || distance(&allocation->info, address) < distance(nearest, address)))
 			nearest = &allocation->info;
+	*owned = nearest && container_of(nearest, struct allocation, info)->owned;
 	return nearest;
 }
 

@@ -29,8 +29,11 @@ static inline bool place_is_paged(struct place place)
 /* Refuses ranges that are partly outside an allocation, or in one that was freed. */
 gpu_status memory_locate(const void *pointer, size_t size, struct place *place);
 
-/* The allocation that kernels see closest to @address, or NULL if there is none. */
-const gpu_memory_info *memory_nearest_locked(gpu_context *context, u64 address);
+/*
+ * The allocation that kernels see closest to @address, or NULL if there is none. @owned tells
+ * whether it is from memory_alloc_owned().
+ */
+const gpu_memory_info *memory_nearest_locked(gpu_context *context, u64 address, bool *owned);
 
 /* Memory that copies can name, but that only memory_free_owned_locked() frees. */
 gpu_status memory_alloc_owned(gpu_context *context, gpu_memory_kind kind, size_t size,

@@ -54,6 +54,18 @@ TEST(a_fault_names_its_kernel_and_memory_survives_recovery)
 	OK(gpu_context_destroy(context));
 }
 
+TEST(a_report_tells_of_null_and_of_a_modules_variables)
+{
+	start();
+	OK(LAUNCH(stream, "bounded", SHAPE(1, 1), &(u64){ 0 }));
+	EXPECT(gpu_stream_wait(stream), GPU_FAULT_ADDRESS);
+	CHECK(strstr(gpu_error_message(), "in kernel bounded: a null pointer"));
+	OK(gpu_context_recover(context));
+	OK(LAUNCH(stream, "bounded", SHAPE(1, 1), &(u64){ 4096 }));
+	EXPECT(gpu_stream_wait(stream), GPU_FAULT_ADDRESS);
+	CHECK(strstr(gpu_error_message(), "bytes for a module's variables at"));
+}
+
 /* Templates give names of thousands of characters. */
 TEST(a_long_name_leaves_room_for_the_address)
 {
