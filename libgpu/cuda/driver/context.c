@@ -64,6 +64,11 @@ CUcontext context_of(const gpu_context *gpu)
 	return NULL;
 }
 
+CUcontext context_active_primary(CUdevice device)
+{
+	return __atomic_load_n(&contexts[device].gpu, __ATOMIC_ACQUIRE) ? &contexts[device] : NULL;
+}
+
 CUresult context_check_flags(unsigned int flags)
 {
 	unsigned int schedule = flags & CU_CTX_SCHED_MASK;

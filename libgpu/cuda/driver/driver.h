@@ -64,6 +64,8 @@ CUresult named_or_current(CUcontext *context);
 CUresult context_check_flags(unsigned int flags);
 /* The context that wraps @gpu, or NULL if the program made that with the native API. */
 CUcontext context_of(const gpu_context *gpu);
+/* The device's primary context, or NULL if it is not active. It takes no lock. */
+CUcontext context_active_primary(CUdevice device);
 /* Destroy a stream of the context that had @id, unless it has gone with that context. */
 void context_destroy_stream(CUcontext context, u64 id, gpu_stream *stream);
 /* A module that the driver API loads is freed with its context, if not before. */

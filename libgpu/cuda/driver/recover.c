@@ -4,12 +4,20 @@
 
 #include <gpu/cuda.h>
 
+/* A watchdog thread has made no runtime call, and the runtime would give it device 0. */
+static CUresult choose(CUcontext *context)
+{
+	if (!*context && !current_context)
+		*context = context_active_primary(0);
+	return named_or_current(context);
+}
+
 CUresult cuHeddleCtxRecover(CUcontext context)
 {
-	return named_or_current(&context) ?: result_of(gpu_context_recover(context->gpu));
+	return choose(&context) ?: result_of(gpu_context_recover(context->gpu));
 }
 
 CUresult cuHeddleCtxCancel(CUcontext context)
 {
-	return named_or_current(&context) ?: result_of(gpu_context_cancel(context->gpu));
+	return choose(&context) ?: result_of(gpu_context_cancel(context->gpu));
 }

@@ -8,7 +8,8 @@
  *	if (cudaDeviceSynchronize() != cudaSuccess && cuHeddleCtxRecover)
  *		cuHeddleCtxRecover(NULL);
  *
- * A context of NULL means the calling thread's current one.
+ * A context of NULL means the calling thread's current one. For a thread that has none, it means
+ * device 0's primary context, as in the runtime.
  */
 #ifndef GPU_CUDA_H
 #define GPU_CUDA_H

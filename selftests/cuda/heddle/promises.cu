@@ -241,6 +241,23 @@ TEST(errors_are_sticky_until_the_program_recovers)
 	check_launch(7);
 }
 
+static void *cancel(void *)
+{
+	OK(cuHeddleCtxCancel(NULL));
+	return NULL;
+}
+
+TEST(a_new_thread_can_cancel)
+{
+	pthread_t watchdog;
+
+	capture_stderr();
+	check_launch(1);
+	OK(pthread_create(&watchdog, NULL, cancel, NULL));
+	OK(pthread_join(watchdog, NULL));
+	EXPECT(cudaDeviceSynchronize(), cudaErrorLaunchTimeout);
+}
+
 static void ignore_signal(int)
 {
 }
