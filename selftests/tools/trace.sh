@@ -94,6 +94,10 @@ check old_trace_is_kept grep -qx kept trace.json
 check bad_path gives 125 'cannot write no/such' "$heddle" trace -o no/such touch ran
 check bad_path_wastes_no_run [ ! -e ran ]
 check full_disk gives 125 'cannot write' "$heddle" trace -o /dev/full true
+mkfifo unread
+# shellcheck disable=SC2094 # the reader is there only so that the pipe can be opened
+"$heddle" trace "$program" crash 3<>unread 2>unread 3>&-
+check closed_pipe_loses_nothing holds 'adds | length >= 7'
 check bad_size gives 2 'from 1 to' "$heddle" trace --buffer lots true
 check signals_reach_the_program gives 7 '' \
 	"$heddle" trace sh -c 'trap "exit 7" TERM; kill $PPID; while :; do sleep 0.1; done'

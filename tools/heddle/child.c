@@ -56,6 +56,8 @@ int run_and_wait(char **argv, bool force, bool output_to_stderr)
 			dup2(STDERR_FILENO, STDOUT_FILENO);
 		run_program(argv, force);
 	}
+	/* In `heddle trace PROGRAM 2>&1 | head`, a message must not cost the trace. */
+	signal(SIGPIPE, SIG_IGN);
 	status = wait_for(child, &signals);
 	/* The signal that ended the program must not end this process too, but the next may. */
 	while (sigtimedwait(&signals, NULL, &(struct timespec){ 0 }) > 0)
