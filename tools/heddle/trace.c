@@ -51,7 +51,7 @@ static void create_buffer(struct session *session)
 		err(EXIT_CANNOT_PREPARE, "cannot make memory to record in");
 	session->header = mmap(NULL, session->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (session->header == MAP_FAILED)
-		err(EXIT_CANNOT_PREPARE, "cannot map memory to record in");
+		err(EXIT_CANNOT_PREPARE, "cannot map memory to record in (see --buffer)");
 	*session->header = (struct trace_header){ TRACE_MAGIC, session->size, TRACE_PAGE, 0 };
 	publish_descriptor(TRACE_VARIABLE, fd);
 }
