@@ -63,6 +63,7 @@ check killed gives 137 Killed "$heddle" trace "$program" crash
 check killed_loses_nothing holds 'adds | map(select(.args.finished != false)) | length == 7'
 check fault gives 0 'f  (and 1 not seen to finish)' "$heddle" trace "$program" fault
 check fault_is_shown holds 'one("f").args.finished == false'
+check unfinished_work_is_visible holds '(one("f") | ends) >= (of("call") | map(ends) | max) - 0.001'
 
 check many gives 0 ' 30000 ' "$heddle" trace -o /dev/null "$program" many
 check full_buffer gives 0 'see --buffer' "$heddle" trace --buffer 1 "$program" many

@@ -105,6 +105,19 @@ static void write_shape(struct json *json, const struct trace_work *record)
 	json_integer(json, "dynamic_shared", record->dynamic_shared);
 }
 
+/* A kernel that hung is the one that the user looks for, so it must not be a slice of no width. */
+static u64 shown_end(const struct timeline *timeline, const struct work *work)
+{
+	const struct work *end = timeline->works + timeline->work_count;
+
+	if (work->state == WORK_FINISHED)
+		return work->end;
+	for (const struct work *next = work + 1; next < end && same_stream(work, next); next++)
+		if (next->state != WORK_UNSTARTED)
+			return next->start;
+	return timeline->end;
+}
+
 static void write_work(struct writer *writer, const struct work *work, u32 track)
 {
 	const struct trace_work *record = work->record;
@@ -116,7 +129,7 @@ static void write_work(struct writer *writer, const struct work *work, u32 track
 		   work->type == TRACE_KERNEL	? "kernel" :
 		   work->type == TRACE_CALLBACK ? "callback" :
 						  "copy",
-		   work->start, work->end);
+		   work->start, shown_end(writer->timeline, work));
 	if (timeline_find_call(writer->timeline, record->call))
 		write_flow(json, "flow_in", record->call);
 	json_open(json, "args", '{');
