@@ -120,6 +120,9 @@ static gpu_status sleep_until(struct waiter *waiter, struct ticket ticket, u64 s
 		if (status)
 			return status;
 		fault_check(context);
+		/* A bad access may be why the kernel never ends. */
+		if (context->check.table)
+			console_flush(&context->console);
 		if (stream->submitted < ticket.value && submit(stream, SUBMIT_ALL))
 			wait_wake_all(context);
 		woken = stream->calling ||

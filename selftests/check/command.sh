@@ -39,6 +39,14 @@ check "caps its reports" gives 1 "more than 100 problems" "${checked[@]}" "$modu
 check "shows 100" reports 100
 check "gives the line of PTX without -lineinfo" grep -q 'at PTX line 5$' err
 
+write_kernel "$overrun
+hang: st.volatile.global.u32 [%p], 1; bra hang;"
+mkfifo report
+timeout 60 "${checked[@]}" "$module" k.ptx k 2>report &
+check "reports while a kernel hangs" grep -q out-of-bounds report
+kill $!
+wait
+
 write_kernel ".loc 1 9 2
 $overrun" '.file 1 "a %s%n \"b\" \303\251\033[2J\302\233\377\001_Z1fv.cu", 0, 0'
 check "keeps a path as text" gives 1 'at a %s%n "b" é\033[2J\xc2\x9b\xff\001_Z1fv.cu:9' \
