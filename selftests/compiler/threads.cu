@@ -295,6 +295,13 @@ TEST(a_far_shared_index_faults)
 	CHECK_EQ(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
 }
 
+THREAD_TEST(an_index_that_wrapped_is_brought_back_by_a_subtraction)
+{
+	size_t wrapped = id - 20;
+
+	return data[wrapped - wrapped / 4096 * 4096];
+}
+
 THREAD_TEST(each_lane_walks_its_own_row)
 {
 	unsigned length = data[0] % 8 + 20, sum = 0;

@@ -15,13 +15,17 @@ static bool is_address(const struct node *node, u32 index)
 	return node_accesses(node) && index == node->insn.operands[address_operand(node)].first;
 }
 
-/* Whether an error in an operand stays a plain offset in the result. */
+/*
+ * Whether an error in an operand stays a plain offset in the result. Subtracting a register could
+ * bring a lane that wrapped back within bounds, as in x - (x & -4096).
+ */
 static bool is_linear(const struct node *node, u32 index)
 {
 	enum algebra algebra = node->algebra;
 
 	return node->decoded.kind == KIND_PHI || algebra == ALG_COPY || algebra == ALG_ADD ||
-	       algebra == ALG_MUL || (index == 1 && (algebra == ALG_SUB || algebra == ALG_SHL));
+	       algebra == ALG_MUL || (algebra == ALG_SUB && !node->values[2]) ||
+	       (algebra == ALG_SHL && index == 1);
 }
 
 static bool passes_bits(const struct node *node, u32 index)
