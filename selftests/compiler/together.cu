@@ -119,6 +119,72 @@ TEST(a_warp_contends_for_a_lock_and_then_works_as_one)
 		CHECK_EQ(out[t], (t ^ 7) + 96 + 16);
 }
 
+static __device__ bool lock_by_counting(unsigned *lock)
+{
+	return !atomicAdd(lock, 1);
+}
+
+static __device__ __noinline__ void swap_into(unsigned *lock, unsigned *old)
+{
+	*old = atomicCAS(lock, 0, 1);
+}
+
+static __device__ bool lock_through_memory(unsigned *lock)
+{
+	unsigned old;
+
+	swap_into(lock, &old);
+	return !old;
+}
+
+template <bool try_lock(unsigned *)> __global__ void count_after_trying(unsigned *words)
+{
+	while (!try_lock(words))
+		;
+	__threadfence();
+	words[1]++;
+	__threadfence();
+	atomicExch(words, 0);
+}
+
+TEST(a_warp_contends_for_other_kinds_of_lock)
+{
+	for (auto kernel :
+	     { count_after_trying<lock_by_counting>, count_after_trying<lock_through_memory> }) {
+		unsigned *words = zeros<unsigned>(2);
+
+		kernel<<<3, 64>>>(words);
+		finish();
+		CHECK_EQ(words[1], 3 * 64);
+	}
+}
+
+/* One thread looks, and the whole block loops. */
+__global__ void wait_for_all_blocks(unsigned *arrived, unsigned *out)
+{
+	__shared__ unsigned seen;
+
+	if (!threadIdx.x)
+		atomicAdd(arrived, 1);
+	do {
+		__syncthreads();
+		if (!threadIdx.x)
+			seen = *(volatile unsigned *)arrived;
+		__syncthreads();
+	} while (seen < gridDim.x);
+	out[blockIdx.x] = seen;
+}
+
+TEST(blocks_wait_for_later_ones_through_shared_memory)
+{
+	unsigned *out = zeros<unsigned>(16);
+
+	wait_for_all_blocks<<<16, 64>>>(zeros<unsigned>(1), out);
+	finish();
+	for (unsigned i = 0; i < 16; i++)
+		CHECK_EQ(out[i], 16);
+}
+
 /* The last thread goes first. */
 __global__ void take_turns(unsigned *out)
 {

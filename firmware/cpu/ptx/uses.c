@@ -90,7 +90,6 @@ static bool trace_loose(const struct node *node)
 	return !result->loose;
 }
 
-/* Alone in its loop, such an atomic takes the next piece of work and waits for nothing. */
 static bool reads_counter(const struct node *node)
 {
 	const struct ptx_atom *addend = insn_atom(&node->insn, address_operand(node) + 1);
@@ -99,18 +98,57 @@ static bool reads_counter(const struct node *node)
 	       (node->decoded.mode == ATOM_ADD && addend->kind != PTX_REGISTER && addend->bits);
 }
 
+/* What is known of a loop, while values that depend on other threads are marked. */
+struct polling {
+	u32 atomics, accesses;
+	u32 spaces; /* a bit for each that such a value was stored in */
+	bool fenced;
+	bool steered; /* such a value decides a branch */
+};
+
+/* Which of a thread's and its block's own spaces an access may reach. */
+static u32 private_spaces(const struct node *node)
+{
+	u32 both = 1u << SPACE_SHARED | 1u << SPACE_LOCAL;
+
+	return node->decoded.space == SPACE_GENERIC ? both : both & 1u << node->decoded.space;
+}
+
+static bool is_polled(const struct graph *g, const struct polling *p, const struct node *node)
+{
+	for_each_input(input, node)
+		if (input->mark == g->mark)
+			return true;
+	switch (node->decoded.kind) {
+	case KIND_ATOMIC:
+		/* A lone counter in a loop that does other work hands out that work. */
+		return p->atomics > 1 || p->accesses == 1 || !reads_counter(node);
+	case KIND_LOAD:
+		return (p->spaces & private_spaces(node)) ||
+		       (node->decoded.space <= SPACE_SHARED &&
+			(node->decoded.ordered || p->fenced || insn_has(&node->insn, "cg")));
+	case KIND_STORE:
+		return p->steered;
+	case KIND_PHI:
+		return p->steered && node->block != node->block->loop->header;
+	default:
+		return false;
+	}
+}
+
 /* Whether the loop's end may wait on what another thread does. */
 static bool loop_polls(struct graph *g, const struct loop *loop)
 {
 	struct block **blocks = &g->blocks.at[loop->header->order];
 	u32 count = loop->latch->order - loop->header->order + 1;
-	bool fenced = false, steered = false, changed = true;
-	u32 atomics = 0;
+	struct polling p = {};
+	bool changed = true;
 
 	for (u32 i = 0; i < count; i++) {
 		vec_for_each(node, &blocks[i]->nodes) {
-			fenced |= node->decoded.kind == KIND_FENCE;
-			atomics += node->decoded.kind == KIND_ATOMIC;
+			p.fenced |= node->decoded.kind == KIND_FENCE;
+			p.atomics += node->decoded.kind == KIND_ATOMIC;
+			p.accesses += node_accesses(node) && node->decoded.space <= SPACE_SHARED;
 		}
 	}
 	for (g->mark++; changed;) {
@@ -120,25 +158,20 @@ static bool loop_polls(struct graph *g, const struct loop *loop)
 
 			for (u32 j = 0; j < block->phis.count + block->nodes.count; j++) {
 				const struct node *node = block_node(block, j);
-				enum kind kind = node->decoded.kind;
-				bool polled =
-					(kind == KIND_ATOMIC &&
-					 (atomics > 1 || !reads_counter(node))) ||
-					(kind == KIND_LOAD && node->decoded.space <= SPACE_SHARED &&
-					 (node->decoded.ordered || fenced ||
-					  insn_has(&node->insn, "cg"))) ||
-					(kind == KIND_PHI && steered &&
-					 block != block->loop->header);
 
-				for_each_input(input, node)
-					polled |= input->mark == g->mark;
-				for_each_result(result, node) {
-					changed |= polled && result->mark != g->mark;
-					result->mark = polled ? g->mark : result->mark;
-				}
-				if (kind != KIND_BRANCH || !polled)
+				if (!is_polled(g, &p, node))
 					continue;
-				changed |= raise_flag(&steered, true);
+				for_each_result(result, node) {
+					changed |= result->mark != g->mark;
+					result->mark = g->mark;
+				}
+				if (node->decoded.kind == KIND_STORE) {
+					changed |= !!(private_spaces(node) & ~p.spaces);
+					p.spaces |= private_spaces(node);
+				}
+				if (node->decoded.kind != KIND_BRANCH)
+					continue;
+				changed |= raise_flag(&p.steered, true);
 				if (block_leaves(block, loop))
 					return true;
 			}
