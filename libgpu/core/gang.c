@@ -66,7 +66,7 @@ static u32 resident_blocks(const gpu_context *context, const struct loaded_kerne
 	u32 blocks = kernel_occupancy(kernel, volume(shape->block), shape->dynamic_shared);
 	u32 left_over = HOPPER_MAX_GPCS * (size - (size % 2 ? 1 : 2));
 
-	if (size > 1)
+	if (shape->cluster[0])
 		blocks = min_u64(blocks, HOPPER_SM_CLUSTER_BLOCKS);
 	return blocks * div_round_up(sms > left_over ? sms - left_over : 1, size) * size;
 }
@@ -190,10 +190,10 @@ gpu_status gpu_kernel_cluster_occupancy(gpu_kernel *kernel, gpu_context *context
 	for (int i = 1; i < 3; i++)
 		shape.block[i] = shape.block[i] ?: 1;
 	status = choose_cluster(context, loaded, &shape);
-	if (!status && !shape.cluster[0])
-		status = diag(GPU_ERROR_INVALID_CLUSTER, "the cluster has no size");
 	if (!status)
-		*clusters = resident_blocks(context, loaded, &shape) / cluster_blocks(&shape);
+		*clusters = shape.cluster[0] ? resident_blocks(context, loaded, &shape) /
+						       cluster_blocks(&shape) :
+					       0;
 	context_unlock(context);
 	return status;
 }

@@ -42,6 +42,8 @@ static void prepare_qmd(struct loaded_kernel *kernel)
 	QMD_SET(qmd, NO_CALL_LIMIT, 1);
 	QMD_SET(qmd, INVALIDATE_TEXTURE_DATA, 1);
 	QMD_SET(qmd, INVALIDATE_DATA, 1);
+	/* That cache also holds tensor maps, which may have changed in place. */
+	QMD_SET(qmd, INVALIDATE_CONSTANTS, facts->uses_tensor_maps);
 	QMD_SET(qmd, MEMBAR, HOPPER_QMD_MEMBAR_DEVICE);
 	QMD_SET(qmd, CARVEOUT_MAX, carveout_field(HOPPER_SM_SHARED));
 	QMD_SET(qmd, REGISTERS, facts->registers);

@@ -192,6 +192,9 @@ static gpu_status read_attributes(struct cubin *cubin, const struct cubin_sectio
 }
 
 enum opcode {
+	/* UTMALDG, UTMASTG, UTMAREDG, UTMAPF and UTMACCTL, without the form of their operands. */
+	OP_FIRST_TENSOR = 0x1b4,
+	OP_LAST_TENSOR = 0x1b9,
 	OP_CALL_ABSOLUTE_REGISTER = 0x343,
 	OP_CALL_RELATIVE_REGISTER = 0x344,
 	OP_LOP3_IMMEDIATE = 0x812,
@@ -203,6 +206,7 @@ enum opcode {
 };
 
 #define OPCODE(words) ((words)[0] & 0xfff)
+#define OPERATION(words) ((words)[0] & 0x1ff)
 #define DESTINATION(words) ((words)[0] >> 16 & 0xff)
 #define JUMPS_BACKWARD(words) ((words)[1] >> 17 & 1)
 #define STACK_POINTER 1
@@ -229,6 +233,8 @@ static void read_instructions(struct cubin_section *function)
 		memcpy(words, function->bytes + at, sizeof(words));
 		if (may_read_cluster(words))
 			function->traits |= TRAIT_READS_CLUSTER;
+		if (OPERATION(words) >= OP_FIRST_TENSOR && OPERATION(words) <= OP_LAST_TENSOR)
+			function->traits |= TRAIT_USES_TENSOR_MAPS;
 		switch (OPCODE(words)) {
 		case OP_CALL_ABSOLUTE_REGISTER:
 			function->traits |= TRAIT_CALLS_BY_POINTER;
@@ -357,6 +363,7 @@ static gpu_status finish_kernel(const struct cubin *cubin, const struct cubin_se
 	if (traits & TRAIT_CALLS_BY_POINTER)
 		traits |= callable_traits;
 	kernel->reads_cluster = traits & TRAIT_READS_CLUSTER;
+	kernel->uses_tensor_maps = traits & TRAIT_USES_TENSOR_MAPS;
 	cubin_fit_routines(cubin, kernel, traits);
 	if (!kernel->registers || kernel->registers > MAX_REGISTERS ||
 	    kernel->barriers > MAX_BARRIERS || kernel->params_size > HOPPER_MAX_PARAMS ||

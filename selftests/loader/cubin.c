@@ -107,12 +107,14 @@ EACH_FORM(only_kernels_that_lack_something_are_unsupported)
 	CHECK_EQ(count, 2);
 }
 
-EACH_FORM(kernels_get_what_their_routines_need)
+EACH_FORM(kernels_tell_what_they_need)
 {
 	CHECK(fake_kernel("prints")->local_size >= FAKE_ROUTINE_STACK);
 	CHECK(fake_kernel("allocates")->uses_heap && !fake_kernel("empty")->uses_heap);
 	CHECK(fake_kernel("clustered")->needs_cluster && !fake_kernel("empty")->needs_cluster);
 	CHECK_EQ(fake_kernel("clustered")->required_cluster[0], 2);
+	CHECK(fake_kernel("stores_tensor")->uses_tensor_maps);
+	CHECK(!fake_kernel("shared")->uses_tensor_maps);
 }
 
 /* Offsets from the kernel's start, of 32 bits, for each of the four targets. */

@@ -94,6 +94,7 @@ static int described(const gpu_device_info *info, CUdevice device, CUdevice_attr
 		A(GLOBAL_MEMORY_BUS_WIDTH) = info->memory_bus_bits,
 		A(L2_CACHE_SIZE) = info->l2_size,
 		A(DIRECT_MANAGED_MEM_ACCESS_FROM_HOST) = !info->pages_managed_memory,
+		A(TENSOR_MAP_ACCESS_SUPPORTED) = info->runs_machine_code,
 		A(CLUSTER_LAUNCH) = info->has_clusters,
 		A(ECC_ENABLED) = info->ecc,
 		A(GPU_OVERLAP) = info->copy_engines > 0,

@@ -365,7 +365,7 @@ typedef struct gpu_shape {
 gpu_status gpu_kernel_set_cluster(gpu_kernel *kernel, gpu_context *context,
 				  const uint32_t cluster[3], bool large);
 
-/* How many clusters of this shape the device can surely run at a time. Ignores the grid. */
+/* How many clusters of this shape the device can surely run at a time; 0 if it has none. */
 gpu_status gpu_kernel_cluster_occupancy(gpu_kernel *kernel, gpu_context *context,
 					const gpu_shape *shape, unsigned int *clusters);
 
@@ -376,6 +376,45 @@ gpu_status gpu_launch(gpu_stream *stream, gpu_kernel *kernel, const gpu_shape *s
 /* The same, with the arguments laid out as gpu_kernel_param() says. */
 gpu_status gpu_launch_packed(gpu_stream *stream, gpu_kernel *kernel, const gpu_shape *shape,
 			     const void *params, size_t size);
+
+typedef enum gpu_element {
+	GPU_ELEMENT_U8,
+	GPU_ELEMENT_U16,
+	GPU_ELEMENT_U32,
+	GPU_ELEMENT_S32,
+	GPU_ELEMENT_U64,
+	GPU_ELEMENT_S64,
+	GPU_ELEMENT_F16,
+	GPU_ELEMENT_F32,
+	GPU_ELEMENT_F64,
+	GPU_ELEMENT_BF16,
+	GPU_ELEMENT_F32_FTZ,
+	GPU_ELEMENT_TF32,
+	GPU_ELEMENT_TF32_FTZ,
+} gpu_element;
+
+#define GPU_TENSOR_MAX_RANK 5
+
+/* An array, and the boxes of it that PTX's cp.async.bulk.tensor moves in tile mode. */
+typedef struct gpu_tensor {
+	void *base;
+	gpu_element element;
+	uint32_t rank;
+	uint64_t size[GPU_TENSOR_MAX_RANK]; /* in elements, innermost first */
+	uint64_t stride[GPU_TENSOR_MAX_RANK - 1]; /* in bytes, of all but the innermost */
+	uint32_t box[GPU_TENSOR_MAX_RANK], step[GPU_TENSOR_MAX_RANK]; /* in elements */
+	uint32_t interleave; /* 0, 16 or 32 bytes */
+	uint32_t swizzle; /* 0, 32, 64 or 128 bytes */
+	bool pads_with_nan; /* what lies outside the array reads as NaN, and not as zero */
+} gpu_tensor;
+
+typedef struct __attribute__((aligned(64))) gpu_tensor_map {
+	void *base; /* may be changed to another array of the same layout */
+	uint32_t opaque[30];
+} gpu_tensor_map;
+
+/* Make the map that such kernels take. Only a real GPU can run them. */
+gpu_status gpu_tensor_encode(const gpu_tensor *tensor, gpu_tensor_map *map);
 
 /* Streams */
 

@@ -151,6 +151,14 @@ KERNEL __cluster_dims__(2, 1, 1) clustered()
 {
 }
 
+KERNEL stores_tensor(const void *map, int at)
+{
+	asm volatile(
+		"cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%0, {%1}], [%1];" ::"l"(
+			map),
+		"r"(at));
+}
+
 KERNEL names_a_kernel(void **io)
 {
 	*io = (void *)prints;
