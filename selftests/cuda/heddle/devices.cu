@@ -73,6 +73,7 @@ TEST(a_value_goes_round_the_devices)
 		else
 			OK(cudaMemset(words[0], 0, sizeof(int)));
 		add_one<<<1, 1>>>(words[device]);
+		OK(cudaGetLastError());
 	}
 	OK(cudaMemcpy(&result, words[2], sizeof(int), cudaMemcpyDeviceToHost));
 	CHECK_EQ(result, 3);
