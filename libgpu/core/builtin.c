@@ -15,21 +15,30 @@ static gpu_kernel *kernels[BUILTIN_COUNT][2]; /* for one row, and for several */
 
 static void register_kernels(void)
 {
+	static const char *const names[BUILTIN_COUNT][2] = {
+		[BUILTIN_COPY] = { "heddle_copy", "heddle_copy_rows" },
+		[BUILTIN_DOWNLOAD] = { "heddle_download", "heddle_download_rows" },
+		[BUILTIN_FILL] = { "heddle_fill", "heddle_fill_rows" },
+	};
 	gpu_module *module;
 
 	if (gpu_module_register(builtin_cubin, 0, &module))
 		return;
-	gpu_module_kernel(module, "heddle_copy", &kernels[BUILTIN_COPY][0]);
-	gpu_module_kernel(module, "heddle_copy_rows", &kernels[BUILTIN_COPY][1]);
-	gpu_module_kernel(module, "heddle_fill", &kernels[BUILTIN_FILL][0]);
-	gpu_module_kernel(module, "heddle_fill_rows", &kernels[BUILTIN_FILL][1]);
+	for (int which = 0; which < BUILTIN_COUNT; which++)
+		for (int rows = 0; rows < 2; rows++)
+			gpu_module_kernel(module, names[which][rows], &kernels[which][rows]);
 }
 
 /* They are machine code. A device that runs none is as quick with its copy engine. */
+bool builtin_is_quick(const gpu_context *context)
+{
+	return context->device->info.runs_machine_code && !in_callback;
+}
+
 bool builtin_should_copy(const gpu_context *context, struct place to, struct place from)
 {
 	return place_is_paged(to) || place_is_paged(from) ||
-	       (!to.cpu && !from.cpu && context->device->info.runs_machine_code && !in_callback);
+	       (!to.cpu && !from.cpu && builtin_is_quick(context));
 }
 
 gpu_status builtin_launch_rows(gpu_stream *stream, enum builtin which, u64 to, u64 size, u64 source,

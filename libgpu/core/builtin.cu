@@ -43,6 +43,13 @@ static __device__ void copy(char *to, uint64_t size, const char *from)
 		to[s.tail + s.thread] = from[s.tail + s.thread];
 }
 
+/* As with the copy engine, the CPU sees one copy's bytes before those of the next. */
+static __device__ void download(char *to, uint64_t size, const char *from)
+{
+	copy(to, size, from);
+	__threadfence_system();
+}
+
 static __device__ void fill_byte(char *to, uint64_t pattern)
 {
 	*to = pattern >> (uint64_t)to % sizeof(pattern) * 8;
@@ -76,4 +83,5 @@ static __device__ void fill(char *to, uint64_t size, uint64_t pattern)
 	}
 
 KERNELS(copy, const char *)
+KERNELS(download, const char *)
 KERNELS(fill, uint64_t)

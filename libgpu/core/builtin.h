@@ -14,10 +14,12 @@
 
 enum builtin {
 	BUILTIN_COPY,
+	BUILTIN_DOWNLOAD, /* a copy to host memory */
 	BUILTIN_FILL,
 	BUILTIN_COUNT
 };
 
+bool builtin_is_quick(const gpu_context *context);
 /* Whether a kernel is the way to copy between places that the GPU reaches, or to fill one. */
 bool builtin_should_copy(const gpu_context *context, struct place to, struct place from);
 

@@ -3,7 +3,8 @@
  * The way of a copy depends on its ends:
  *
  *	VRAM to VRAM, or paged memory	a kernel
- *	both within the GPU's reach	the copy engine; a small one, the CPU if the stream is idle
+ *	both within the GPU's reach	the copy engine; a small one, the CPU if the stream is idle,
+ *					or a kernel if it is busy with kernels
  *	pageable to VRAM		a small one travels in the command; others are staged
  *	VRAM to pageable		a small one is read through a window; others are staged
  *	registered, but not pinned	as pageable, from a host call, so still in stream order
@@ -27,6 +28,8 @@ enum {
 	MAX_CPU_READ = 1 * KiB,
 	/* Smaller copies are over before a second channel would have started. */
 	MIN_OVERLAPPED = 64 * KiB,
+	MAX_CHAINED = 8 * KiB,
+	MIN_BACKLOG = 4,
 	BOUNCE_SIZE = 16 * MiB,
 };
 
@@ -210,13 +213,37 @@ static gpu_status bounce(gpu_stream *stream, struct place to, struct place from,
 	return status;
 }
 
+/* A chain of kernels takes several microseconds to stop for the copy engine and start again. */
+static bool is_chaining(const gpu_stream *stream)
+{
+	const struct command *newest = queue_newest(&stream->queue);
+
+	return stream->recorded - stream_completed(stream) >= MIN_BACKLOG &&
+	       (newest ? newest->type == COMMAND_LAUNCH : stream->tail == TAIL_GRID);
+}
+
+static gpu_status copy_within_reach(gpu_stream *stream, struct place to, struct place from,
+				    size_t size)
+{
+	gpu_context *context = stream->context;
+	gpu_status status;
+
+	if (builtin_should_copy(context, to, from))
+		return builtin_launch(stream, BUILTIN_COPY, to.address, size, from.address);
+	status = stream_enter(stream);
+	if (status)
+		return status;
+	if (size > MAX_CHAINED || tracing || !builtin_is_quick(context) || !is_chaining(stream))
+		return stream_leave(stream, copy_record(stream, to, from, size, false));
+	context_unlock(context);
+	return builtin_launch(stream, to.cpu ? BUILTIN_DOWNLOAD : BUILTIN_COPY, to.address, size,
+			      from.address);
+}
+
 gpu_status copy_places(gpu_stream *stream, struct place to, struct place from, size_t size)
 {
-	if (to.buffer && from.buffer && builtin_should_copy(stream->context, to, from))
-		return builtin_launch(stream, BUILTIN_COPY, to.address, size, from.address);
 	if (to.buffer && from.buffer)
-		return stream_enter(stream) ?:
-			       stream_leave(stream, copy_record(stream, to, from, size, false));
+		return copy_within_reach(stream, to, from, size);
 	if (!to.cpu && size <= MAX_UPLOAD)
 		return upload(stream, to, from.cpu, size);
 	if (!to.cpu)

@@ -155,6 +155,31 @@ TEST(small_copies_and_kernels_stay_in_order)
 	}
 }
 
+TEST(small_copies_in_a_busy_stream_stay_in_order)
+{
+	enum {
+		ROUNDS = 300,
+		ROW = 5
+	};
+	u32 *data, *pinned;
+
+	start();
+	data = new_memory(GPU_MEMORY_DEVICE, ROW * sizeof(u32));
+	pinned = new_memory(GPU_MEMORY_HOST, ROUNDS * ROW * sizeof(u32));
+	for (u32 pass = 0; pass < 4; pass++) {
+		for (u32 i = 0; i < ROUNDS * ROW; i++)
+			pinned[i] = i + pass;
+		for (u32 *row = pinned; row < pinned + ROUNDS * ROW; row += ROW) {
+			OK(gpu_copy(stream, data, row, ROW * sizeof(u32)));
+			step(stream, data, 1);
+			OK(gpu_copy(stream, row, data, ROW * sizeof(u32)));
+		}
+		OK(gpu_stream_wait(stream));
+		for (u32 i = 0; i < ROUNDS * ROW; i++)
+			CHECK_EQ(pinned[i], i % ROW ? i + pass : stepped(i + pass, 1));
+	}
+}
+
 static void store_late(__unused gpu_status status, void *word)
 {
 	usleep(50000);
