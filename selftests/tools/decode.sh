@@ -24,7 +24,9 @@ check_launches inline_
 
 HEDDLE_CAPTURE=family "$heddle" run "$program" family
 "$heddle" decode family >out
-check children [ "$(grep -o '^pid [0-9]*' out | sort -u | wc -l) $(grep -c 'QMD at' out)" = '2 21' ]
+processes=$(grep -o '^pid [0-9]*' out | sort -u | wc -l)
+# On a real GPU, a fill is a kernel too.
+check children [ "$processes $(grep 'QMD at' out | grep -vc heddle_fill)" = '2 21' ]
 
 echo precious >notes
 check other_files_are_refused gives 0 'not a capture' \

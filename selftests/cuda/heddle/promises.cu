@@ -302,19 +302,10 @@ TEST(a_copy_in_the_legacy_stream_waits_for_both_contexts)
 	CHECK_EQ(result, 3);
 }
 
-TEST(printf_and_malloc_have_limits_where_they_work)
+TEST(printf_and_malloc_have_limits)
 {
-	cudaDeviceProp properties;
 	size_t size;
 
-	OK(cudaGetDeviceProperties(&properties, 0));
-	if (strstr(properties.name, "NVIDIA")) {
-		EXPECT(cudaDeviceSetLimit(cudaLimitPrintfFifoSize, 1 << 20),
-		       cudaErrorUnsupportedLimit);
-		EXPECT(cudaDeviceGetLimit(&size, cudaLimitMallocHeapSize),
-		       cudaErrorUnsupportedLimit);
-		return;
-	}
 	OK(cudaDeviceSetLimit(cudaLimitPrintfFifoSize, 1 << 20));
 	OK(cudaDeviceSetLimit(cudaLimitMallocHeapSize, 2 << 20));
 	OK(cudaDeviceGetLimit(&size, cudaLimitPrintfFifoSize));
