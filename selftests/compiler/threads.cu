@@ -340,3 +340,23 @@ TEST(a_computed_nan_is_the_cards)
 		CHECK_EQ(out[32 + t], t % 2 ? 0x7fffffff : in[32]);
 	}
 }
+
+__global__ void mark_bytes(unsigned char *bytes, unsigned first)
+{
+	bytes[first + threadIdx.x] = threadIdx.x + 1;
+}
+
+TEST(an_index_wraps_within_a_warp_in_a_huge_allocation)
+{
+	const size_t size = 1ul << 32, before = 11;
+	unsigned char *bytes, got[64];
+
+	setenv("HEDDLE_CPU_VRAM", "8G", 1);
+	OK(cudaMalloc(&bytes, size));
+	mark_bytes<<<1, sizeof(got)>>>(bytes, size - before);
+	finish();
+	OK(cudaMemcpy(got, bytes + size - before, before, cudaMemcpyDeviceToHost));
+	OK(cudaMemcpy(got + before, bytes, sizeof(got) - before, cudaMemcpyDeviceToHost));
+	for (unsigned t = 0; t < sizeof(got); t++)
+		CHECK_EQ(got[t], t + 1);
+}

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "libgpu/cuda/driver/driver.h"
 #include "libgpu/util/hash.h"
@@ -80,8 +81,16 @@ void tell_once(const char *format, ...)
 	va_start(args, format);
 	vsnprintf(line, sizeof(line), format, args);
 	va_end(args);
-	if (is_news(line))
-		fprintf(stderr, "heddle: %s\n", line);
+	if (!is_news(line))
+		return;
+	/* It may hold a kernel's name, and the lines of a compiler's log. */
+	flockfile(stderr);
+	fputs("heddle: ", stderr);
+	for (char *rest = line, *part; (part = strsep(&rest, "\n"));) {
+		text_print(stderr, part, strlen(part));
+		fputc('\n', stderr);
+	}
+	funlockfile(stderr);
 }
 
 CUresult error_code(gpu_status status)
@@ -167,6 +176,7 @@ static const char *error_name(CUresult code)
 {
 	switch (code) {
 #include "driver_errors.h"
+#include "libgpu/util/text.h"
 	default:
 		return NULL;
 	}

@@ -98,12 +98,12 @@ TEST(an_unusable_device_is_explained)
 	int count = 1;
 
 	capture_stderr();
-	setenv("HEDDLE_DEVICE", "abacus", 1);
+	setenv("HEDDLE_DEVICE", "abacus\033[2J", 1);
 	store<<<1, 1>>>(NULL, 0);
 	EXPECT(cudaGetLastError(), cudaErrorNoDevice);
 	EXPECT(cudaGetDeviceCount(&count), cudaErrorNoDevice);
 	EXPECT(count, 0);
-	EXPECT(times_printed("abacus"), 1);
+	EXPECT(times_printed("abacus\\x1b[2J"), 1);
 }
 
 TEST(stale_and_made_up_handles_are_errors)
