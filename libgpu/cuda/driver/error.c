@@ -7,6 +7,7 @@
 
 #include "libgpu/cuda/driver/driver.h"
 #include "libgpu/util/hash.h"
+#include "libgpu/util/text.h"
 
 static const struct {
 	u16 code;
@@ -176,7 +177,6 @@ static const char *error_name(CUresult code)
 {
 	switch (code) {
 #include "driver_errors.h"
-#include "libgpu/util/text.h"
 	default:
 		return NULL;
 	}
