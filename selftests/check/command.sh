@@ -31,6 +31,8 @@ check "hears every process, wherever its output goes" gives 1 "found 2 problems"
 	"${checked[@]}" sh -c '"$0" global_load 1 2>&- & "$0" freed 1 2>/dev/null; wait' "$bugs"
 check "is off by default" gives 0 cudaSuccess "$heddle" run --device cpu "$bugs" global_load 1
 check "says nothing when off" [ ! -s err ]
+check "understands grid barriers and mbarriers" gives 0 "1..2" "${checked[@]}" \
+	"$build/selftests/cuda/runtime" a_graph_keeps_a_launch_cooperative bulk_copies_complete_a_barrier
 
 check "finds a bug that all threads have" gives 1 race "${checked[@]}" "$bugs" within_warp 1
 check "reports a place once" reports 1

@@ -174,6 +174,17 @@ static bool is_plainly_valid(const struct checker *checker, enum ptx_space space
 	return !(bits & (size - 1)) && range_fits(furthest, size, cached->region.size);
 }
 
+/* A cooperative grid's barrier is in no allocation, and orders nothing within a block. */
+static bool is_in_workspace(const struct checker *checker, const struct access *access)
+{
+	const u32 *envreg = checker->context->launch.envreg;
+	u64 workspace = (u64)envreg[1] << 32 | envreg[2];
+
+	return workspace && access->space <= PTX_IN_GLOBAL &&
+	       range_fits(access->address - workspace, access->size,
+			  sizeof(((struct hopper_bank0 *)NULL)->workspace));
+}
+
 static void check_lanes(struct checker *checker)
 {
 	const struct ptx_event *event = checker->event;
@@ -189,6 +200,8 @@ static void check_lanes(struct checker *checker)
 		struct access access = { site->action, valid ? space : site->space,
 					 event->warp * PTX_WARP + lane, event->values[lane], size };
 
+		if (!valid && is_in_workspace(checker, &access))
+			continue;
 		if (!valid)
 			resolve(checker, &access);
 		if ((valid || check_address(checker, access)) && races)

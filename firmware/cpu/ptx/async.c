@@ -159,7 +159,7 @@ static void weigh(struct rewrite *r, const char *count, s64 weight)
 static void change(struct rewrite *r, const char *space, const char *address)
 {
 	emit(r,
-	     "atom%s.add.u64 %%__y, [%s], %%__d; add.u64 %%__x, %%__y, %%__d; mov.b64 %%__d, %%__y;"
+	     "atom.release.cta%s.add.u64 %%__y, [%s], %%__d; add.u64 %%__x, %%__y, %%__d; mov.b64 %%__d, %%__y;"
 	     "setp.lt.u64 %%__p, %%__x, %d; and.b64 %%__x, %%__x, %d; shl.b64 %%__x, %%__x, %d;"
 	     "or.b64 %%__x, %%__x, 1; @%%__p red%s.xor.b64 [%s], %%__x;",
 	     space, address, 1 << PENDING_AT, MAX_COUNT << EXPECTED_AT, PENDING_AT - EXPECTED_AT,
