@@ -433,6 +433,29 @@ __global__ void count_and_look(unsigned *counts, unsigned *seen)
 	seen[threadIdx.x] = counts[threadIdx.x % 3];
 }
 
+/* The two barriers differ in their text, so that nvcc keeps them apart. */
+template <bool first_counts> __global__ void count_for_the_other_warp(unsigned *words)
+{
+	if ((threadIdx.x < 32) == first_counts) {
+		atomicAdd(&words[0], 1);
+		asm volatile("barrier.sync 0; // counted" ::: "memory");
+	} else {
+		asm volatile("barrier.sync 0;" ::: "memory");
+		words[1] = words[0];
+	}
+}
+
+TEST(sums_are_complete_after_a_barrier_in_another_branch)
+{
+	for (auto kernel : { count_for_the_other_warp<true>, count_for_the_other_warp<false> }) {
+		unsigned *words = zeros<unsigned>(2);
+
+		kernel<<<1, 64>>>(words);
+		finish();
+		CHECK_EQ(words[1], 32);
+	}
+}
+
 /* There are more bins than a core sums privately. */
 TEST(sums_with_no_result_are_complete_when_anything_looks)
 {

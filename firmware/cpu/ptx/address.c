@@ -211,9 +211,11 @@ static bool is_plain_sum(const struct node *node)
 	       !(address_operand(node) && node->values[0] && node->values[0]->used);
 }
 
+/* A barrier may release warps that wait at another one, anywhere in the kernel. */
 static bool could_see_sums(const struct node *node)
 {
-	if (node->decoded.kind == KIND_SERVICE || (node->insn.flags & PTX_OP_WARP))
+	if (node->decoded.kind == KIND_SERVICE || node->decoded.kind == KIND_BARRIER ||
+	    (node->insn.flags & PTX_OP_WARP))
 		return true;
 	return node_accesses(node) && node->decoded.space <= SPACE_GLOBAL && !is_plain_sum(node) &&
 	       !insn_has(&node->insn, "nc");
