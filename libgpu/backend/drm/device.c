@@ -112,6 +112,8 @@ static int describe(struct backend_device *device)
 		.ecc = gpu.flags & HEDDLE_GPU_ECC,
 		.vram_size = gpu.vram_size,
 	};
+	/* Waking costs more here: the interrupt passes through the firmware and the hypervisor. */
+	info->spin_ns *= 2;
 	memcpy(info->name, gpu.name, sizeof(info->name));
 	memcpy(info->uuid, gpu.uuid, sizeof(info->uuid));
 	snprintf(info->driver, sizeof(info->driver), "heddle.ko, %.20s", gpu.host_driver);
