@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "libgpu/core/garbage.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "libgpu/core/context.h"
@@ -63,6 +64,7 @@ static void add(gpu_context *context, gpu_stream *only, struct garbage *model)
 		list_for_each(gpu_stream, stream, &context->busy, busy_link)
 			hold(stream, garbage);
 	}
+	assert(garbage->holders == holders);
 	context->garbage_count++;
 	service_wake(context, SERVICE_TRIMMING);
 }
