@@ -16,7 +16,7 @@ words=("two words" "it's \"quoted\"" '$HOME *' "" $'a\nb' --device)
 	printf "%q\n" "$@"
 	echo "in $PWD with $(cat file)"
 	echo guest >file
-	touch "$0.written" 2>/dev/null || echo read-only
+	touch /usr/written 2>/dev/null || echo read-only
 	"$0" list
 	for slot in /sys/bus/pci/drivers/heddle/0*; do echo "${slot##*/}" >"$slot/driver/unbind"; done
 	"$0" list

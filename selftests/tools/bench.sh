@@ -7,7 +7,7 @@ bench=("$heddle" bench --device cpu)
 
 # has_figures COUNT: whether the table in out has that many rows with a figure.
 has_figures() {
-	[ "$(grep -cE ' (runtime|driver) +(us|ms|MiB) +[0-9.]+$' out)" = "$1" ]
+	[ "$(grep -cE ' (runtime|driver) +(us|ms|MiB|%) +[0-9.]+$' out)" = "$1" ]
 }
 
 check help gives 0 'launch-wait' "${bench[@]}" --help
