@@ -9,7 +9,9 @@
 	mkdir /tmp/results && cd /tmp/results || exit
 	"$0" trace "$1" work
 	ls /sys/kernel/tracing/instances >instances
-	setpriv --reuid=65534 "$0" trace -o /dev/null true 2>unprivileged
+	# Another user may not be allowed into the folders above the build.
+	mkdir /tmp/build && mount --bind "${0%/bin/*}" /tmp/build
+	setpriv --reuid=65534 /tmp/build/bin/heddle trace -o /dev/null true 2>unprivileged
 	mkfifo ../started
 	"$1" busy >../started &
 	read -r <../started
