@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What `heddle bench` measures. The workload, a CUDA program that knows nothing of Heddle, takes
- * "full" or "small" and then pairs of an API and a row. It prints lines that start with a word:
+ * What `heddle bench` measures. The workload is one program for each interface. It takes "full" or
+ * "small" and then the names of rows, and prints lines that start with a word:
  *
  *   idle            in a fresh process, once it has its first result; it then reads a byte
- *   value NUMBER    for each pair in turn, in the row's unit; "nan" if the device is too small
+ *   value NUMBER    for each row in turn, in its unit; "nan" if it cannot be run
  *   device UUID NAME, library PATH    after the first value: what it really runs on
  *
  * A failed call or a wrong result ends it, with a message on stderr.

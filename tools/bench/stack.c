@@ -14,8 +14,6 @@
 #include "libgpu/util/diag.h"
 #include "libgpu/util/install.h"
 
-#define WORKLOAD "heddle-bench-cuda"
-
 const char *stack_name(enum stack stack)
 {
 	return stack == STACK_NVIDIA ? "NVIDIA" : "Heddle";
@@ -38,23 +36,31 @@ static void prefer_heddle(void)
 	setenv("LD_LIBRARY_PATH", path, true);
 }
 
-static void exec_workload(const struct run *run, const struct job *jobs, unsigned int count,
-			  int link)
+/* ocl-icd reads the first variable, and Khronos' loader the second. */
+static void choose_opencl(const char *library)
 {
-	const char **arguments = calloc(2 * count + 3, sizeof(*arguments));
-	char program[PATH_MAX];
+	setenv("OCL_ICD_VENDORS", library, true);
+	setenv("OCL_ICD_FILENAMES", library, true);
+}
+
+static void exec_workload(const struct run *run, const char *api, const struct job *jobs,
+			  unsigned int count, int link)
+{
+	const char **arguments = calloc(count + 3, sizeof(*arguments));
+	char name[32], program[PATH_MAX];
 
 	if (!arguments)
 		err(1, "calloc");
-	find(WORKLOAD, program);
+	snprintf(name, sizeof(name), "heddle-bench-%s", api);
+	find(name, program);
 	arguments[0] = program;
 	arguments[1] = run->small ? "small" : "full";
-	for (unsigned int i = 0; i < count; i++) {
-		arguments[2 + 2 * i] = jobs[i].api;
-		arguments[3 + 2 * i] = jobs[i].row;
-	}
+	for (unsigned int i = 0; i < count; i++)
+		arguments[2 + i] = jobs[i].row;
 	if (run->stack == STACK_HEDDLE)
 		prefer_heddle();
+	choose_opencl(run->stack == STACK_HEDDLE ? "libheddle-opencl.so.1" :
+						   "libnvidia-opencl.so.1");
 	dup2(link, STDIN_FILENO);
 	dup2(link, STDOUT_FILENO);
 	if (run->quiet)
@@ -101,7 +107,7 @@ static void check_library(enum stack stack, const char *path)
 		     stack_name(stack), path);
 }
 
-unsigned int stack_run(struct run *run, struct job *jobs, unsigned int count)
+unsigned int stack_run(struct run *run, const char *api, struct job *jobs, unsigned int count)
 {
 	double vram_before = free_vram_mib(run->observer);
 	unsigned int done = 0, libraries = 0;
@@ -117,7 +123,7 @@ unsigned int stack_run(struct run *run, struct job *jobs, unsigned int count)
 	if (pid < 0)
 		err(1, "fork");
 	if (!pid)
-		exec_workload(run, jobs, count, link[1]);
+		exec_workload(run, api, jobs, count, link[1]);
 	close(link[1]);
 	output = fdopen(link[0], "r");
 	if (!output)
@@ -139,15 +145,14 @@ unsigned int stack_run(struct run *run, struct job *jobs, unsigned int count)
 	}
 	fclose(output);
 	waitpid(pid, &status, 0);
-	/* Values count only from a process that named its driver and its runtime, and ended well.
-	 */
-	if (libraries < 2)
+	/* Values count only from a process that named its driver, and ended well. */
+	if (!libraries)
 		done = 0;
 	else if (status && done == count)
 		done--;
 	if (done < count && !run->quiet)
-		warnx("%s failed on %s's %s API%s%s", jobs[done].row, stack_name(run->stack),
-		      jobs[done].api, WIFSIGNALED(status) ? ": " : "",
+		warnx("%s failed on %s's %s API%s%s", jobs[done].row, stack_name(run->stack), api,
+		      WIFSIGNALED(status) ? ": " : "",
 		      WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "");
 	return done;
 }

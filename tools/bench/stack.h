@@ -12,7 +12,7 @@ enum stack {
 };
 
 struct job {
-	const char *api, *row;
+	const char *row;
 	double value;
 };
 
@@ -30,9 +30,9 @@ struct run {
 const char *stack_name(enum stack stack);
 
 /*
- * Run the jobs in one process. Returns how many gave a value; if that is not all, the next one
- * has failed, and stderr says why.
+ * Run the jobs in one process of the interface @api. Returns how many gave a value; if that is not
+ * all, the next one has failed, and stderr says why.
  */
-unsigned int stack_run(struct run *run, struct job *jobs, unsigned int count);
+unsigned int stack_run(struct run *run, const char *api, struct job *jobs, unsigned int count);
 
 #endif

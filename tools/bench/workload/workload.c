@@ -1,27 +1,25 @@
 // SPDX-License-Identifier: MIT
-#include "tools/bench/cuda/workload.h"
+#include "tools/bench/workload/workload.h"
 
 #include <err.h>
 
 void workload_prepare(struct workload *w)
 {
-	const struct api *api = w->api;
-
-	api->open(KERNEL_advance);
+	api.open(KERNEL_advance);
 	if (w->stream)
 		return;
-	device_describe(&w->device);
+	api.describe(&w->device);
 	w->short_samples = w->small ? 51 : MAX_SAMPLES;
 	w->long_samples = w->small ? 3 : 7;
 	w->device_words = (w->small ? 4 * MiB : GiB) / sizeof(u32);
 	w->host_words = (w->small ? 4 * MiB : 256 * MiB) / sizeof(u32);
 	for (int i = 0; i < STREAMS; i++)
-		w->streams[i] = api->stream_create();
+		w->streams[i] = api.stream_create();
 	w->stream = w->streams[0];
-	w->scratch = api->alloc(SCRATCH_WORDS * sizeof(u32));
-	w->counter = api->alloc(sizeof(u32));
-	w->x = api->alloc(w->device_words * sizeof(u32));
-	w->y = api->alloc(w->device_words * sizeof(u32));
+	w->scratch = api.alloc(SCRATCH_WORDS * sizeof(u32));
+	w->counter = api.alloc(sizeof(u32));
+	w->x = api.alloc(w->device_words * sizeof(u32));
+	w->y = api.alloc(w->device_words * sizeof(u32));
 }
 
 u32 *workload_host(struct workload *w, bool pinned)
@@ -29,7 +27,7 @@ u32 *workload_host(struct workload *w, bool pinned)
 	size_t size = w->host_words * sizeof(u32);
 
 	if (!w->host[pinned])
-		w->host[pinned] = pinned ? w->api->alloc_pinned(size) : malloc(size);
+		w->host[pinned] = pinned ? api.alloc_pinned(size) : malloc(size);
 	if (!w->host[pinned])
 		err(1, "malloc");
 	return w->host[pinned];
@@ -41,20 +39,20 @@ void expect(u32 got, u32 want)
 		errx(1, "wrong result: %#x, not %#x", got, want);
 }
 
-u32 word_read(struct workload *w, const u32 *word)
+u32 word_read(const u32 *word)
 {
 	u32 value;
 
-	w->api->wait_all();
-	w->api->copy(&value, word, sizeof(value), TO_HOST);
+	api.wait_all();
+	api.copy(&value, word, sizeof(value), TO_HOST);
 	return value;
 }
 
-void word_write(struct workload *w, u32 *word, u32 value)
+void word_write(u32 *word, u32 value)
 {
-	w->api->wait_all();
-	w->api->copy(word, &value, sizeof(value), TO_DEVICE);
-	w->api->wait_all();
+	api.wait_all();
+	api.copy(word, &value, sizeof(value), TO_DEVICE);
+	api.wait_all();
 }
 
 struct line line_new(struct workload *w)
@@ -70,8 +68,8 @@ static void launch_on_line(struct workload *w, struct launch launch, u32 count, 
 	launch.n = count;
 	launch.a = line.a;
 	launch.b = line.b;
-	w->api->launch(&launch, w->stream);
-	w->api->wait_all();
+	api.launch(&launch, w->stream);
+	api.wait_all();
 }
 
 void line_write(struct workload *w, u32 *words, u32 count, struct line line)
@@ -83,10 +81,10 @@ void line_check(struct workload *w, const u32 *words, u32 count, struct line lin
 {
 	u32 right;
 
-	word_write(w, w->counter, 0);
+	word_write(w->counter, 0);
 	launch_on_line(w, (struct launch){ KERNEL_count_line, .out = w->counter, .in = words },
 		       count, line);
-	right = word_read(w, w->counter);
+	right = word_read(w->counter);
 	if (right != count)
 		errx(1, "wrong result: %u of %u words are right", right, count);
 }

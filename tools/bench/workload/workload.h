@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* What the rows of the workload share. Each row checks its results, and ends the process if wrong.
  */
-#ifndef TOOLS_BENCH_CUDA_WORKLOAD_H
-#define TOOLS_BENCH_CUDA_WORKLOAD_H
+#ifndef TOOLS_BENCH_WORKLOAD_WORKLOAD_H
+#define TOOLS_BENCH_WORKLOAD_WORKLOAD_H
 
-#include "tools/bench/cuda/api.h"
+#include "tools/bench/interfaces/api.h"
 #include "tools/bench/median.h"
 #include "tools/bench/rows.h"
 
@@ -15,7 +15,6 @@
 #define MS 1e6
 
 struct workload {
-	const struct api *api;
 	struct device device;
 	bool small;
 	u32 short_samples, long_samples; /* for rows of microseconds, and of milliseconds */
@@ -51,10 +50,9 @@ BENCH_ROWS(DECLARE_ROW, DECLARE_ROW)
 void workload_prepare(struct workload *w);
 u32 *workload_host(struct workload *w, bool pinned);
 
-void expect(u32 got, u32 want);
 /* These wait for the device before and after. */
-u32 word_read(struct workload *w, const u32 *word);
-void word_write(struct workload *w, u32 *word, u32 value);
+u32 word_read(const u32 *word);
+void word_write(u32 *word, u32 value);
 
 /* A line that no earlier row has left anywhere. */
 struct line line_new(struct workload *w);

@@ -1,22 +1,14 @@
 // SPDX-License-Identifier: MIT
-#include <cuda_runtime_api.h>
-#include <err.h>
+#include "tools/bench/interfaces/runtime.h"
 
-#include "tools/bench/cuda/api.h"
-
-#define CHECK(call) check(call, #call)
+#include <stdio.h>
+#include <string.h>
 
 static const enum cudaMemcpyKind kinds[] = {
 	[TO_DEVICE] = cudaMemcpyHostToDevice,
 	[TO_HOST] = cudaMemcpyDeviceToHost,
 	[ON_DEVICE] = cudaMemcpyDeviceToDevice,
 };
-
-static void check(cudaError_t error, const char *call)
-{
-	if (error)
-		errx(1, "%s: %s", call, cudaGetErrorName(error));
-}
 
 static void runtime_open(__unused enum kernel kernel)
 {
@@ -123,8 +115,71 @@ static void runtime_exec_destroy(void *exec)
 	CHECK(cudaGraphExecDestroy(exec));
 }
 
-const struct api runtime_api = {
-	.name = "runtime",
+static void *runtime_stream_alloc(size_t size, void *stream)
+{
+	void *memory;
+
+	CHECK(cudaMallocAsync(&memory, size, stream));
+	return memory;
+}
+
+static void runtime_stream_free(void *memory, void *stream)
+{
+	CHECK(cudaFreeAsync(memory, stream));
+}
+
+static void runtime_copy_box(void *to, const void *from, struct box box, enum direction direction,
+			     void *stream)
+{
+	CHECK(cudaMemcpy2DAsync(to, box.to_pitch, from, box.from_pitch, box.width, box.rows,
+				kinds[direction], stream));
+}
+
+static void runtime_host_call(void (*function)(void *data), void *data, void *stream)
+{
+	CHECK(cudaLaunchHostFunc(stream, function, data));
+}
+
+static void *runtime_event_create(bool timed)
+{
+	cudaEvent_t event;
+
+	CHECK(cudaEventCreateWithFlags(&event, timed ? 0 : cudaEventDisableTiming));
+	return event;
+}
+
+static void runtime_event_record(void *event, void *stream)
+{
+	CHECK(cudaEventRecord(event, stream));
+}
+
+static void runtime_stream_after(void *stream, void *event)
+{
+	CHECK(cudaStreamWaitEvent(stream, event, 0));
+}
+
+static float runtime_event_elapsed(void *start, void *end)
+{
+	float time;
+
+	CHECK(cudaEventSynchronize(end));
+	CHECK(cudaEventElapsedTime(&time, start, end));
+	return time;
+}
+
+static void runtime_describe(struct device *device)
+{
+	struct cudaDeviceProp properties;
+	size_t total;
+
+	CHECK(cudaGetDeviceProperties(&properties, 0));
+	snprintf(device->name, sizeof(device->name), "%.63s", properties.name);
+	memcpy(device->uuid, &properties.uuid, sizeof(device->uuid));
+	device->sm_count = properties.multiProcessorCount;
+	CHECK(cudaMemGetInfo(&device->free_memory, &total));
+}
+
+const struct api api = {
 	.open = runtime_open,
 	.alloc = runtime_alloc,
 	.free = runtime_free,
@@ -143,4 +198,13 @@ const struct api runtime_api = {
 	.exec_launch = runtime_exec_launch,
 	.graph_destroy = runtime_graph_destroy,
 	.exec_destroy = runtime_exec_destroy,
+	.describe = runtime_describe,
+	.stream_alloc = runtime_stream_alloc,
+	.stream_free = runtime_stream_free,
+	.copy_box = runtime_copy_box,
+	.host_call = runtime_host_call,
+	.event_create = runtime_event_create,
+	.event_record = runtime_event_record,
+	.stream_after = runtime_stream_after,
+	.event_elapsed = runtime_event_elapsed,
 };

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Rows on graphs, all of which are captured chains of kernels. */
-#include "tools/bench/cuda/workload.h"
+#include "tools/bench/workload/workload.h"
 
 #define BURST 16
 
@@ -10,11 +10,11 @@ static void *capture_chain(struct workload *w, u32 length)
 {
 	struct launch launch = advance;
 
-	word_write(w, w->scratch, 1);
-	w->api->capture_begin(w->stream);
+	word_write(w->scratch, 1);
+	api.capture_begin(w->stream);
 	for (launch.out = w->scratch; launch.b < length; launch.b++)
-		w->api->launch(&launch, w->stream);
-	return w->api->capture_end(w->stream);
+		api.launch(&launch, w->stream);
+	return api.capture_end(w->stream);
 }
 
 static void check_chain(struct workload *w, u32 length, u32 runs)
@@ -23,21 +23,21 @@ static void check_chain(struct workload *w, u32 length, u32 runs)
 
 	for (u32 i = 0; i < length * runs; i++)
 		word = word * advance.a + i % length;
-	expect(word_read(w, w->scratch), word);
+	expect(word_read(w->scratch), word);
 }
 
 static void run(struct workload *w, void *exec)
 {
-	w->api->exec_launch(exec, w->stream);
-	w->api->wait(w->stream);
+	api.exec_launch(exec, w->stream);
+	api.wait(w->stream);
 }
 
 /* Either stack may put off work until the first launches. Returns an exec that has run twice. */
 static void *warm_exec(struct workload *w, void *graph)
 {
-	void *exec = w->api->instantiate(graph);
+	void *exec = api.instantiate(graph);
 
-	w->api->graph_destroy(graph);
+	api.graph_destroy(graph);
 	run(w, exec);
 	run(w, exec);
 	return exec;
@@ -55,15 +55,15 @@ double row_graph_instantiate(struct workload *w, u64 runs)
 
 	for (u32 i = 0; i <= w->long_samples; i++) {
 		u64 start = now_ns();
-		void *exec = w->api->instantiate(graph);
+		void *exec = api.instantiate(graph);
 
 		for (u32 j = 0; j < runs; j++)
 			run(w, exec);
 		samples[i] = now_ns() - start;
 		run(w, exec);
-		w->api->exec_destroy(exec);
+		api.exec_destroy(exec);
 	}
-	w->api->graph_destroy(graph);
+	api.graph_destroy(graph);
 	check_chain(w, long_chain(w), (w->long_samples + 1) * (runs + 1));
 	return median(samples + 1, w->long_samples) / MS;
 }
@@ -73,7 +73,7 @@ static double time_chain(struct workload *w, u32 samples, u32 length)
 	void *exec = warm_exec(w, capture_chain(w, length));
 	double time = TIME(samples, run(w, exec));
 
-	w->api->exec_destroy(exec);
+	api.exec_destroy(exec);
 	check_chain(w, length, samples + 3);
 	return time / US;
 }
@@ -97,11 +97,11 @@ double row_graph_call(struct workload *w, u64 length)
 		u64 start = now_ns();
 
 		for (u32 j = 0; j < BURST; j++)
-			w->api->exec_launch(exec, w->stream);
+			api.exec_launch(exec, w->stream);
 		samples[i] = now_ns() - start;
-		w->api->wait(w->stream);
+		api.wait(w->stream);
 	}
-	w->api->exec_destroy(exec);
+	api.exec_destroy(exec);
 	check_chain(w, length, 2 + w->long_samples * BURST);
 	return median(samples, w->long_samples) / BURST / US;
 }
@@ -114,11 +114,11 @@ double row_graph_grids(struct workload *w, __unused u64 how)
 	void *exec;
 
 	line_write(w, w->x, words, line);
-	w->api->capture_begin(w->stream);
+	api.capture_begin(w->stream);
 	reverse_back_and_forth(w, words, launches);
-	exec = warm_exec(w, w->api->capture_end(w->stream));
+	exec = warm_exec(w, api.capture_end(w->stream));
 	time = TIME(w->long_samples, run(w, exec));
-	w->api->exec_destroy(exec);
+	api.exec_destroy(exec);
 	line.b += (w->long_samples + 3) * launches;
 	line_check(w, w->x, words, line);
 	return time / launches / US;

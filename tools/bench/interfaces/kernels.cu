@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "tools/bench/cuda/kernels.h"
+#include "tools/bench/interfaces/kernels.h"
 
 #define KERNEL extern "C" __global__ void
 
@@ -129,10 +129,15 @@ KERNEL doze(KERNEL_PARAMETERS)
 
 #define KERNEL_ADDRESS(name) name,
 
+static void (*const kernels[])(KERNEL_PARAMETERS) = { KERNELS(KERNEL_ADDRESS) advance_ptx };
+
+const void *kernel_stub(enum kernel kernel)
+{
+	return (const void *)kernels[kernel];
+}
+
 void launch_with_chevrons(const struct launch *l, void *stream)
 {
-	static void (*const kernels[])(KERNEL_PARAMETERS) = { KERNELS(KERNEL_ADDRESS) advance_ptx };
-
 	/* clang-format off */
 	kernels[l->kernel]<<<l->grid, l->block, l->shared, (cudaStream_t)stream>>>(
 		l->out, l->in, l->n, l->a, l->b);

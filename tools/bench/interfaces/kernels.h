@@ -3,8 +3,8 @@
  * The workload's kernels. All take the same parameters, so that one call per API launches any.
  * Large buffers always hold a line, word i being a * i + b, which the device can check quickly.
  */
-#ifndef TOOLS_BENCH_CUDA_KERNELS_H
-#define TOOLS_BENCH_CUDA_KERNELS_H
+#ifndef TOOLS_BENCH_INTERFACES_KERNELS_H
+#define TOOLS_BENCH_INTERFACES_KERNELS_H
 
 #include "libgpu/util/util.h"
 
@@ -39,6 +39,7 @@ extern "C" {
 
 /* As most programs launch: with nvcc's <<< >>>. */
 void launch_with_chevrons(const struct launch *launch, void *stream);
+const void *kernel_stub(enum kernel kernel);
 
 #ifdef __cplusplus
 }

@@ -1,48 +1,19 @@
 // SPDX-License-Identifier: MIT
-#include <cuda.h>
-#include <err.h>
+#include "tools/bench/interfaces/driver.h"
 
-#include "tools/bench/cuda/api.h"
-
-#define CHECK(call) check(call, #call)
-
-/* The very fat binaries that nvcc embedded for the runtime. */
-#define EMBED(name)                                                                   \
-	__asm__(".pushsection .rodata; .balign 16; " #name "_image: .incbin \"" #name \
-		".fatbin\"; .popsection");                                            \
-	extern const char name##_image[] __attribute__((visibility("hidden")))
-
-EMBED(kernels);
-EMBED(ptx);
-
-#define KERNEL_NAME(name) #name,
-
-static const char *const names[KERNEL_COUNT] = { KERNELS(KERNEL_NAME) "advance_ptx" };
-static CUfunction functions[KERNEL_COUNT];
+CUfunction driver_functions[KERNEL_COUNT];
+static CUcontext context;
 static CUmodule module;
-
-static void check(CUresult result, const char *call)
-{
-	const char *name = "an unknown error";
-
-	if (result) {
-		cuGetErrorName(result, &name);
-		errx(1, "%s: %s", call, name);
-	}
-}
 
 static void driver_open(enum kernel kernel)
 {
-	CUcontext context;
-	CUdevice device;
-
-	if (module)
-		return;
-	CHECK(cuInit(0));
-	CHECK(cuDeviceGet(&device, 0));
-	CHECK(cuDevicePrimaryCtxRetain(&context, device));
+	if (!context) {
+		CHECK(cuInit(0));
+		CHECK(cuDevicePrimaryCtxRetain(&context, 0));
+	}
 	CHECK(cuCtxSetCurrent(context));
-	CHECK(cuModuleLoadData(&module, kernel == KERNEL_advance_ptx ? ptx_image : kernels_image));
+	if (!module)
+		CHECK(cuModuleLoadData(&module, image_of(kernel)));
 }
 
 static void *driver_alloc(size_t size)
@@ -85,10 +56,10 @@ static void *driver_stream_create(void)
 static void driver_launch(const struct launch *l, void *stream)
 {
 	const void *arguments[] = { &l->out, &l->in, &l->n, &l->a, &l->b };
-	CUfunction *function = &functions[l->kernel];
+	CUfunction *function = &driver_functions[l->kernel];
 
 	if (!*function)
-		CHECK(cuModuleGetFunction(function, module, names[l->kernel]));
+		CHECK(cuModuleGetFunction(function, module, kernel_names[l->kernel]));
 	CHECK(cuLaunchKernel(*function, l->grid, 1, 1, l->block, 1, 1, l->shared, stream,
 			     (void **)arguments, NULL));
 }
@@ -165,8 +136,84 @@ static void driver_exec_destroy(void *exec)
 	CHECK(cuGraphExecDestroy(exec));
 }
 
-const struct api driver_api = {
-	.name = "driver",
+static void *driver_stream_alloc(size_t size, void *stream)
+{
+	CUdeviceptr memory;
+
+	CHECK(cuMemAllocAsync(&memory, size, stream));
+	return (void *)memory;
+}
+
+static void driver_stream_free(void *memory, void *stream)
+{
+	CHECK(cuMemFreeAsync((CUdeviceptr)memory, stream));
+}
+
+static void driver_copy_box(void *to, const void *from, struct box box, enum direction direction,
+			    void *stream)
+{
+	const CUDA_MEMCPY2D copy = {
+		.srcMemoryType = direction == TO_DEVICE ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
+		.srcHost = from,
+		.srcDevice = (CUdeviceptr)from,
+		.srcPitch = box.from_pitch,
+		.dstMemoryType = direction == TO_HOST ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
+		.dstHost = to,
+		.dstDevice = (CUdeviceptr)to,
+		.dstPitch = box.to_pitch,
+		.WidthInBytes = box.width,
+		.Height = box.rows,
+	};
+
+	CHECK(cuMemcpy2DAsync(&copy, stream));
+}
+
+static void driver_host_call(void (*function)(void *data), void *data, void *stream)
+{
+	CHECK(cuLaunchHostFunc(stream, function, data));
+}
+
+static void *driver_event_create(bool timed)
+{
+	CUevent event;
+
+	CHECK(cuEventCreate(&event, timed ? 0 : CU_EVENT_DISABLE_TIMING));
+	return event;
+}
+
+static void driver_event_record(void *event, void *stream)
+{
+	CHECK(cuEventRecord(event, stream));
+}
+
+static void driver_stream_after(void *stream, void *event)
+{
+	CHECK(cuStreamWaitEvent(stream, event, 0));
+}
+
+static float driver_event_elapsed(void *start, void *end)
+{
+	float time;
+
+	CHECK(cuEventSynchronize(end));
+	CHECK(cuEventElapsedTime(&time, start, end));
+	return time;
+}
+
+static void driver_describe(struct device *device)
+{
+	CUdevice handle;
+	size_t total;
+
+	CHECK(cuCtxGetDevice(&handle));
+	CHECK(cuDeviceGetName(device->name, sizeof(device->name), handle));
+	CHECK(cuDeviceGetUuid((CUuuid *)device->uuid, handle));
+	CHECK(cuDeviceGetAttribute(&device->sm_count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+				   handle));
+	CHECK(cuMemGetInfo(&device->free_memory, &total));
+}
+
+const struct api api = {
 	.open = driver_open,
 	.alloc = driver_alloc,
 	.free = driver_free,
@@ -185,17 +232,13 @@ const struct api driver_api = {
 	.exec_launch = driver_exec_launch,
 	.graph_destroy = driver_graph_destroy,
 	.exec_destroy = driver_exec_destroy,
+	.describe = driver_describe,
+	.stream_alloc = driver_stream_alloc,
+	.stream_free = driver_stream_free,
+	.copy_box = driver_copy_box,
+	.host_call = driver_host_call,
+	.event_create = driver_event_create,
+	.event_record = driver_event_record,
+	.stream_after = driver_stream_after,
+	.event_elapsed = driver_event_elapsed,
 };
-
-void device_describe(struct device *device)
-{
-	CUdevice handle;
-	size_t total;
-
-	CHECK(cuCtxGetDevice(&handle));
-	CHECK(cuDeviceGetName(device->name, sizeof(device->name), handle));
-	CHECK(cuDeviceGetUuid((CUuuid *)device->uuid, handle));
-	CHECK(cuDeviceGetAttribute(&device->sm_count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
-				   handle));
-	CHECK(cuMemGetInfo(&device->free_memory, &total));
-}

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "tools/bench/cuda/workload.h"
+#include "tools/bench/workload/workload.h"
 
 /* Far fewer than libcuda queues before a launch has to wait for the GPU. */
 #define BURST 256
@@ -17,7 +17,7 @@ struct chain {
 
 static struct chain chain_start(struct workload *w)
 {
-	word_write(w, w->scratch, 1);
+	word_write(w->scratch, 1);
 	return (struct chain){ { KERNEL_advance, 1, 1, .out = w->scratch, .a = 3 }, 1 };
 }
 
@@ -25,16 +25,16 @@ static void chain_extend(struct workload *w, struct chain *chain, u32 count)
 {
 	for (u32 i = 0; i < count; i++) {
 		chain->word = chain->word * chain->launch.a + ++chain->launch.b;
-		w->api->launch(&chain->launch, w->stream);
+		api.launch(&chain->launch, w->stream);
 	}
 }
 
 static double time_chains(struct workload *w, u32 samples, u32 length)
 {
 	struct chain chain = chain_start(w);
-	double time = TIME(samples, chain_extend(w, &chain, length), w->api->wait(w->stream));
+	double time = TIME(samples, chain_extend(w, &chain, length), api.wait(w->stream));
 
-	expect(word_read(w, w->scratch), chain.word);
+	expect(word_read(w->scratch), chain.word);
 	return time / length / US;
 }
 
@@ -68,9 +68,9 @@ double row_launch_cpu(struct workload *w, __unused u64 how)
 
 		chain_extend(w, &chain, BURST);
 		samples[i / bursts] += process_cpu_ns() - start;
-		w->api->wait(w->stream);
+		api.wait(w->stream);
 	}
-	expect(word_read(w, w->scratch), chain.word);
+	expect(word_read(w->scratch), chain.word);
 	return median(samples, w->long_samples) / (bursts * BURST) / US;
 }
 
@@ -79,25 +79,25 @@ double row_wait_cpu(struct workload *w, __unused u64 how)
 	struct launch doze = { KERNEL_doze, 1, 1, .out = w->scratch };
 	u64 start, used;
 
-	word_write(w, w->scratch, 0);
-	w->api->launch(&doze, w->stream);
-	w->api->wait(w->stream);
+	word_write(w->scratch, 0);
+	api.launch(&doze, w->stream);
+	api.wait(w->stream);
 	doze.n = 900000000;
 	start = process_cpu_ns();
-	w->api->launch(&doze, w->stream);
-	w->api->wait(w->stream);
+	api.launch(&doze, w->stream);
+	api.wait(w->stream);
 	used = process_cpu_ns() - start;
-	expect(word_read(w, w->scratch), 2);
+	expect(word_read(w->scratch), 2);
 	return 100.0 * used / doze.n;
 }
 
 void reverse_back_and_forth(struct workload *w, u32 words, u32 launches)
 {
 	for (u32 i = 0; i < launches; i++)
-		w->api->launch(&(struct launch){ KERNEL_reverse, words / BLOCK, BLOCK,
-						 .out = i % 2 ? w->x : w->y,
-						 .in = i % 2 ? w->y : w->x, .n = words },
-			       w->stream);
+		api.launch(&(struct launch){ KERNEL_reverse, words / BLOCK, BLOCK,
+					     .out = i % 2 ? w->x : w->y, .in = i % 2 ? w->y : w->x,
+					     .n = words },
+			   w->stream);
 }
 
 double row_launch_grids(struct workload *w, __unused u64 how)
@@ -108,7 +108,7 @@ double row_launch_grids(struct workload *w, __unused u64 how)
 
 	line_write(w, w->x, words, line);
 	time = TIME(w->long_samples, reverse_back_and_forth(w, words, launches),
-		    w->api->wait(w->stream));
+		    api.wait(w->stream));
 	line.b += (w->long_samples + 1) * launches;
 	line_check(w, w->x, words, line);
 	return time / launches / US;
@@ -117,13 +117,12 @@ double row_launch_grids(struct workload *w, __unused u64 how)
 static void make_trip(struct workload *w, u32 *in, u32 *out)
 {
 	struct launch launch = { KERNEL_advance, 1, 1, .out = w->scratch, .a = 3, .b = 1 };
-	const struct api *api = w->api;
 
 	in[0] = in[TRIP_WORDS - 1] = w->seed++;
-	api->copy_async(w->scratch, in, TRIP_WORDS * sizeof(u32), TO_DEVICE, w->stream);
-	api->launch(&launch, w->stream);
-	api->copy_async(out, w->scratch, TRIP_WORDS * sizeof(u32), TO_HOST, w->stream);
-	api->wait(w->stream);
+	api.copy_async(w->scratch, in, TRIP_WORDS * sizeof(u32), TO_DEVICE, w->stream);
+	api.launch(&launch, w->stream);
+	api.copy_async(out, w->scratch, TRIP_WORDS * sizeof(u32), TO_HOST, w->stream);
+	api.wait(w->stream);
 	expect(out[0], in[0] * launch.a + launch.b);
 	expect(out[TRIP_WORDS - 1], in[0]);
 }
@@ -170,27 +169,26 @@ static u32 solve_on_host(float plates[2][POINTS], float tolerance)
 
 static u32 solve(struct workload *w, float plates[2][POINTS], float tolerance)
 {
-	const struct api *api = w->api;
-	u32 *device = api->alloc(2 * sizeof(plates[0])), steps = 0;
+	u32 *device = api.alloc(2 * sizeof(plates[0])), steps = 0;
 	struct launch relax = { KERNEL_relax, POINTS / BLOCK, BLOCK, .n = SIDE };
 	struct launch test = { KERNEL_residual,	  POINTS / BLOCK, BLOCK,
 			       .out = w->counter, .in = device,	  .n = POINTS };
 	float change;
 
 	heat_edge(plates);
-	api->copy(device, plates, 2 * sizeof(plates[0]), TO_DEVICE);
+	api.copy(device, plates, 2 * sizeof(plates[0]), TO_DEVICE);
 	do {
 		for (int i = 0; i < STEPS_PER_TEST; i++) {
 			relax.in = device + steps % 2 * POINTS;
 			relax.out = device + ++steps % 2 * POINTS;
-			api->launch(&relax, NULL);
+			api.launch(&relax, NULL);
 		}
-		api->memset_async(w->counter, 0, sizeof(change), NULL);
-		api->launch(&test, NULL);
-		api->copy(&change, w->counter, sizeof(change), TO_HOST);
+		api.memset_async(w->counter, 0, sizeof(change), NULL);
+		api.launch(&test, NULL);
+		api.copy(&change, w->counter, sizeof(change), TO_HOST);
 	} while (change > tolerance);
-	api->copy(plates, device, 2 * sizeof(plates[0]), TO_HOST);
-	api->free(device);
+	api.copy(plates, device, 2 * sizeof(plates[0]), TO_HOST);
+	api.free(device);
 	return steps;
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Rows that the device's own speed decides. A driver can only get in their way. */
-#include "tools/bench/cuda/workload.h"
+#include "tools/bench/workload/workload.h"
 
 /* Time a kernel in which thread i writes word i of w->y, and check what it leaves. */
 static double time_kernel(struct workload *w, struct launch launch, struct line result)
@@ -8,7 +8,7 @@ static double time_kernel(struct workload *w, struct launch launch, struct line 
 	double time;
 
 	launch.out = w->y;
-	time = TIME(w->long_samples, w->api->launch(&launch, w->stream), w->api->wait(w->stream));
+	time = TIME(w->long_samples, api.launch(&launch, w->stream), api.wait(w->stream));
 	line_check(w, w->y, launch.grid * launch.block, result);
 	return time / MS;
 }
@@ -80,9 +80,9 @@ static void fill_streams(struct workload *w, struct launch launch)
 {
 	for (int i = 0; i < STREAMS * KERNELS_PER_STREAM; i++) {
 		launch.out = w->scratch + i / KERNELS_PER_STREAM;
-		w->api->launch(&launch, w->streams[i / KERNELS_PER_STREAM]);
+		api.launch(&launch, w->streams[i / KERNELS_PER_STREAM]);
 	}
-	w->api->wait_all();
+	api.wait_all();
 }
 
 double row_streams(struct workload *w, __unused u64 how)
@@ -104,9 +104,9 @@ double row_managed(struct workload *w, u64 how)
 	u32 *plain = w->y;
 	double time;
 
-	w->y = w->api->alloc_managed(w->device_words * sizeof(u32));
+	w->y = api.alloc_managed(w->device_words * sizeof(u32));
 	time = row_bandwidth(w, how);
-	w->api->free(w->y);
+	api.free(w->y);
 	w->y = plain;
 	return time;
 }
