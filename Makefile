@@ -8,6 +8,7 @@
 #   ALL         what `make` builds
 #   TESTS       what `make test` builds besides
 #   PACKAGES    Debian packages that building needs; TEST_PACKAGES, those that only tests need
+#   UNBUILT     patterns for the sources that this machine cannot build, and so cannot lint
 #   CPPFLAGS_d  preprocessor flags for the sources directly in folder d
 
 O ?= build
@@ -16,6 +17,8 @@ JOBS := $(shell nproc)
 PATH_NVCC := $(shell nvcc --version 2>/dev/null | grep -q 'release 13\.' && command -v nvcc)
 CUDA_HOME ?= $(or $(patsubst %/bin/nvcc,%,$(realpath $(PATH_NVCC))),$(O)/cuda)
 NVCC := $(CUDA_HOME)/bin/nvcc
+# libcudart.so.12 is built if this has CUDA 12.9's headers, which `make setup` installs.
+CUDA12_HOME ?= $(O)/cuda12
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror -Wmissing-prototypes -Wstrict-prototypes -Wshadow -Wvla
@@ -34,6 +37,8 @@ Q := @
 endif
 # Recipes begin with $(call step,LABEL) and go on with the command.
 step = $(Q)printf '  %-6s %s\n' '$(1)' '$@'; mkdir -p $(@D);
+# $(call compile,PREPROCESSOR FLAGS)
+compile = $(call step,CC) $(CC) $(1) $(BASE_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 # $(call link,FLAGS): link the objects and archives among the prerequisites.
 link = $(call step,LD) $(CC) $(CFLAGS) $(BASE_LDFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(1) \
 	$(UTIL_LIBS)
@@ -52,14 +57,15 @@ include selftests/build.mk
 include $(wildcard selftests/*/build.mk)
 
 $(O)/obj/%.o: %.c
-	$(call step,CC) $(CC) $(call cppflags,$<) $(BASE_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(call compile,$(call cppflags,$<))
 
 -include $(shell find $(O)/obj -name '*.d' 2>/dev/null)
 
 all: $(ALL)
 tests: $(ALL) $(TESTS)
 
-SETUP := tools/setup.sh $(if $(filter $(O)/cuda,$(CUDA_HOME)),--toolkit $(CUDA_HOME))
+SETUP := tools/setup.sh $(if $(filter $(O)/cuda,$(CUDA_HOME)),--toolkit $(CUDA_HOME)) \
+	$(if $(filter $(O)/cuda12,$(CUDA12_HOME)),--headers-12 $(CUDA12_HOME))
 
 setup:
 	$(Q)$(SETUP) $(PACKAGES)
@@ -84,7 +90,7 @@ $(O)/lint/%.ok: %.c $(O)/obj/%.o .clang-tidy
 	$(call step,TIDY) clang-tidy --quiet $< -- -std=gnu11 $(call cppflags,$<) >$@.log 2>&1 \
 		|| { cat $@.log; exit 1; }; mv $@.log $@
 
-lint: $(patsubst %.c,$(O)/lint/%.ok,$(filter-out kmod/%,$(C_FILES)))
+lint: $(patsubst %.c,$(O)/lint/%.ok,$(filter-out kmod/% $(UNBUILT),$(C_FILES)))
 	$(Q)clang-format --dry-run --Werror $(FORMATTED)
 	$(Q)shellcheck -x .ci/run $(call sources,*.sh)
 	$(Q)black --quiet --check --diff -l 100 $(PYTHON_FILES)

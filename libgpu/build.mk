@@ -20,20 +20,23 @@ $(O)/obj/%.a:
 	$(call step,AR) rm -f $@; $(AR) qcs $@ $^
 
 # $(call traced,FOLDER): the folder's objects with their API calls wrapped: see core/trace_call.h.
-# $(eval $(call traced_rules,FOLDER)) says how. The folder's headers must declare the calls' types.
+# $(eval $(call traced_rules,FOLDER[,MORE OBJECTS])) says how. The folder's headers must declare the
+# calls' types.
 traced = $(O)/obj/$(1).bodies.o $(O)/obj/$(1).calls.o
 define traced_rules
-$(O)/obj/$(1).all.o: $(call objects,$(1))
+$(O)/obj/$(1).all.o: $(call objects,$(1)) $(2)
 	$$(call step,LD) $$(LD) -r -o $$@ $$^
 $(O)/obj/$(1).calls.c: libgpu/core/trace_calls.sh $(O)/obj/$(1).all.o \
-		$(patsubst %.o,%.aux,$(call objects,$(1)))
+		$(patsubst %.o,%.aux,$(call objects,$(1)) $(2))
 	$$(call step,GEN) $$< $(1) $$(filter %.o %.aux,$$^) >$$@
 $(O)/obj/$(1).calls.o: $(O)/obj/$(1).calls.c
 	$$(call step,CC) $$(CC) $$(call cppflags,$(1)/.) $$(BASE_CFLAGS) -fno-plt $$(CFLAGS) -MMD -MP \
 		-c -o $$@ $$<
 endef
+# $(call list_prototypes,PREPROCESSOR FLAGS)
+list_prototypes = $(Q)gcc $(1) -std=gnu11 -w -fsyntax-only -aux-info $@ $<
 $(O)/obj/%.aux: %.c $(O)/obj/%.o
-	$(Q)gcc $(call cppflags,$<) -std=gnu11 -w -fsyntax-only -aux-info $@ $<
+	$(call list_prototypes,$(call cppflags,$<))
 $(O)/obj/%.bodies.o: $(O)/obj/%.all.o $(O)/obj/%.calls.c
 	$(call step,RENAME) objcopy $< $@ \
 		$$(awk -F', ' '/^WRAP/ { print "--redefine-sym", $$2 "=" $$2 ".body" }' $(word 2,$^))

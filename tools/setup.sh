@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
-# Usage: setup.sh [--toolkit FOLDER] PACKAGE...
-# Install those of the named Debian packages that are missing, and, unless FOLDER has it already,
-# as much of the CUDA toolkit as Heddle needs, from NVIDIA's own packages on PyPI.
+# Usage: setup.sh [--toolkit FOLDER] [--headers-12 FOLDER] PACKAGE...
+# Install those of the named Debian packages that are missing, and, unless the FOLDERs have them
+# already, as much of the CUDA toolkit as Heddle needs and the headers of CUDA 12's runtime, from
+# NVIDIA's own packages on PyPI.
 set -eu
 
 toolkit_packages=(
@@ -13,6 +14,10 @@ toolkit_packages=(
 	nvidia-cuda-runtime==13.0.96
 	nvidia-nvjitlink==13.0.88
 	nvidia-nvvm==13.0.88
+)
+header_packages=(
+	nvidia-cuda-nvcc-cu12==12.9.86
+	nvidia-cuda-runtime-cu12==12.9.79
 )
 
 install_packages() {
@@ -30,30 +35,51 @@ install_packages() {
 		-o DPkg::Lock::Timeout=600 --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# The folder appears only when it is whole, so a download that was cut short is just done again.
-install_toolkit() {
-	local toolkit=$1 tree
+# download FOLDER WHEEL...: unpack them into $draft. FOLDER itself is to appear only when it is
+# whole, so a download that was cut short is just done again.
+download() {
 	python3 -m pip --version >/dev/null 2>&1 || install_packages python3-pip ca-certificates
-	echo "Installing CUDA 13.0 into $toolkit"
-	mkdir -p "$(dirname "$toolkit")"
-	draft=$(mktemp -d "$toolkit.XXXXXX")
+	mkdir -p "$(dirname "$1")"
+	draft=$(mktemp -d "$1.XXXXXX")
 	trap 'rm -rf "$draft"' EXIT
 	PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --disable-pip-version-check \
-		--no-deps --no-compile --only-binary :all: --target "$draft" "${toolkit_packages[@]}"
+		--no-deps --no-compile --only-binary :all: --target "$draft" "${@:2}"
+}
+
+install_toolkit() {
+	local toolkit=$1 tree
+	echo "Installing CUDA 13.0 into $toolkit"
+	download "$toolkit" "${toolkit_packages[@]}"
 
 	# Wheels hold no links, and nvcc looks for these two.
 	tree=$draft/nvidia/cu13
 	ln -s lib "$tree/lib64"
 	ln -s libcudart.so.13 "$tree/lib/libcudart.so"
 	mv -T "$tree" "$toolkit"
+	rm -rf "$draft"
 }
 
-toolkit=
+install_headers() {
+	echo "Installing CUDA 12.9's headers into $1"
+	download "$1" "${header_packages[@]}"
+	mkdir "$draft/tree"
+	cp -r "$draft"/nvidia/cuda_{nvcc,runtime}/include "$draft/tree"
+	mv -T "$draft/tree" "$1"
+}
+
+toolkit='' headers=''
 if [ "${1:-}" = --toolkit ]; then
 	toolkit=$2
+	shift 2
+fi
+if [ "${1:-}" = --headers-12 ]; then
+	headers=$2
 	shift 2
 fi
 install_packages "$@"
 if [ -n "$toolkit" ] && [ ! -x "$toolkit/bin/nvcc" ]; then
 	install_toolkit "$toolkit"
+fi
+if [ -n "$headers" ] && [ ! -d "$headers/include" ]; then
+	install_headers "$headers"
 fi

@@ -21,8 +21,9 @@
 #define __CUDA_API_VERSION_INTERNAL
 #include <cuda.h>
 #include <cudaProfiler.h>
-#include <cuda_profiler_api.h>
 #include <cuda_runtime_api.h>
+/* Last, since libcudart.so.12 takes this one from CUDA 13 and the types in it from 12. */
+#include <cuda_profiler_api.h>
 
 /* The code for an error of libgpu's. Prints the cause if the code cannot tell it. */
 CUresult heddle_error(gpu_status status);

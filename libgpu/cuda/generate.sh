@@ -40,7 +40,7 @@ driver_stubs)
 	stubs heddle_unsupported "$names" "${@:3}"
 	;;
 runtime_stubs)
-	names=$(symbols cuda_runtime_api.h cuda_profiler_api.h cuda_{gl,egl,vdpau}_interop.h)
+	names=$(symbols cuda_runtime_api.h cuda_{gl,egl,vdpau}_interop.h)
 	stubs runtime_unsupported "$names" "${@:3}"
 	;;
 driver_errors) errors cuda.h 'CUDA_SUCCESS|CUDA_ERROR_\w+' ;;

@@ -19,6 +19,17 @@ $(O)/selftests/cuda/$(1): $(call objects,selftests/cuda selftests/cuda/$(1)) $(H
 endef
 $(foreach test,$(CUDA_TESTS),$(eval $(call cuda_test,$(test))))
 
+# A program as CUDA 12 builds it.
+CPPFLAGS_selftests/cuda/runtime12 := -isystem $(CUDA12_HOME)/include -Wno-deprecated-declarations
+$(O)/selftests/cuda/runtime12: $(call objects,selftests/cuda selftests/cuda/runtime12) $(HARNESS) \
+		| $(LIBCUDART12)
+	$(call link,$(LIBCUDART12) -Xlinker -rpath-link=$(O)/lib/heddle)
+ifdef HAS_CUDA12
+TESTS += $(O)/selftests/cuda/runtime12
+else
+UNBUILT += libgpu/cuda/runtime12/% selftests/cuda/runtime12/%
+endif
+
 # A library with kernels of its own, for a test to load and unload.
 TESTS += $(O)/selftests/data/cuda_plugin.so
 $(O)/selftests/data/cuda_plugin.so: $(O)/obj/selftests/cuda/plugin.o | $(LIBCUDART)

@@ -74,8 +74,10 @@ static void check_library(struct executable *file, const char *library)
 		file->reaches_heddle = true;
 		if (install_path(library, ours) || !access(ours, F_OK))
 			return;
-		warnx("%s needs %s, which this Heddle does not have.\nBuild it with CUDA 13.",
-		      file->name, library);
+		warnx("%s needs %s, which this Heddle does not have.\nBuild it with CUDA 13%s.",
+		      file->name, library,
+		      strcmp(library, "libcudart.so.12") ? " or 12" :
+							   ", or build Heddle after make setup");
 		file->has_problem = true;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(closed_libraries); i++) {

@@ -24,7 +24,6 @@ FORWARD(cudaGraphGetNodes, (cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *c
 FORWARD(cudaGraphGetRootNodes, (cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *count),
 	cuGraphGetRootNodes(graph, nodes, count))
 
-/* The calls that gained edge data in CUDA 13. */
 FORWARD(cudaGraphGetEdges,
 	(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, cudaGraphEdgeData *edges,
 	 size_t *count),

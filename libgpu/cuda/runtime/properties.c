@@ -117,6 +117,7 @@ static const struct {
 	FIELD(ipcEventSupported, IPC_EVENT_SUPPORTED),
 	FIELD(clusterLaunch, CLUSTER_LAUNCH),
 	FIELD(unifiedFunctionPointers, UNIFIED_FUNCTION_POINTERS),
+#if CUDART_VERSION >= 13000
 	FIELD(deviceNumaConfig, NUMA_CONFIG),
 	FIELD(deviceNumaId, NUMA_ID),
 	FIELD(mpsEnabled, MPS_ENABLED),
@@ -124,6 +125,16 @@ static const struct {
 	FIELD(gpuPciDeviceID, GPU_PCI_DEVICE_ID),
 	FIELD(gpuPciSubsystemID, GPU_PCI_SUBSYSTEM_ID),
 	FIELD(hostNumaMultinodeIpcSupported, HOST_NUMA_MULTINODE_IPC_SUPPORTED),
+#else
+	FIELD(clockRate, CLOCK_RATE),
+	FIELD(deviceOverlap, GPU_OVERLAP),
+	FIELD(kernelExecTimeoutEnabled, KERNEL_EXEC_TIMEOUT),
+	FIELD(computeMode, COMPUTE_MODE),
+	FIELD(maxTexture1DLinear, MAXIMUM_TEXTURE1D_LINEAR_WIDTH),
+	FIELD(memoryClockRate, MEMORY_CLOCK_RATE),
+	FIELD(singleToDoublePrecisionPerfRatio, SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO),
+	FIELD(cooperativeMultiDeviceLaunch, COOPERATIVE_MULTI_DEVICE_LAUNCH),
+#endif
 };
 
 static CUresult get_properties(struct cudaDeviceProp *properties, CUdevice device)

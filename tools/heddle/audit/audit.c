@@ -21,6 +21,7 @@ static const struct {
 } redirects[] = {
 	{ "libcuda.so", "/libcuda.so.1", true },
 	{ "libcudart.so", "/libcudart.so.13", false },
+	{ "libcudart.so.12", "/libcudart.so.12", true },
 	{ "libcudart.so.13", "/libcudart.so.13", true },
 	{ "libgpu.so.1", "/../libgpu.so.1", false },
 };
