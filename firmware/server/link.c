@@ -250,6 +250,13 @@ static int receive(struct link *link)
 	return read_all(link->socket, bytes + got, header->size - got);
 }
 
+static void close_descriptors(struct link *link)
+{
+	while (link->fd_count)
+		if (link->fds[--link->fd_count] >= 0)
+			close(link->fds[link->fd_count]);
+}
+
 static int answer_all(struct link *link)
 {
 	struct vfio_user_header *header = &link->message.header;
@@ -257,9 +264,7 @@ static int answer_all(struct link *link)
 
 	while ((result = receive(link)) > 0) {
 		result = dispatch(link);
-		for (unsigned int i = 0; i < link->fd_count; i++)
-			if (link->fds[i] >= 0)
-				close(link->fds[i]);
+		close_descriptors(link);
 		if (header->flags & VFIO_USER_NO_REPLY)
 			continue;
 		header->flags = VFIO_USER_REPLY | (result < 0 ? VFIO_USER_ERROR : 0);
@@ -283,6 +288,7 @@ int link_serve(struct pci *pci, int socket)
 	link->pci = pci;
 	link->socket = socket;
 	result = answer_all(link);
+	close_descriptors(link);
 	keeper_stop(keeper);
 	munmap(link, sizeof(*link));
 	return result;
