@@ -10,7 +10,7 @@ test_programs = $(patsubst %.$(2),$(O)/%,$(wildcard selftests/$(1)/*.$(2)))
 # Unit tests reach inside the archives. API tests see only <gpu/gpu.h>.
 TESTS += $(call test_programs,unit,c) $(call test_programs,api,c)
 $(O)/selftests/unit/%: $(O)/obj/selftests/unit/%.o $(HARNESS) $(LOADER) $(BACKENDS) $(UTIL)
-	$(call link,$(LOADER_LIBS) $(BACKEND_LIBS) -lm)
+	$(call link,$(LOADER_LIBS) $(BACKEND_LIBS) $(DEMANGLER_LIBS) -lm)
 $(O)/selftests/api/%: $(O)/obj/selftests/api/%.o $(HARNESS) $(LIBGPU)
 	$(call link,-L$(O)/lib -lgpu -lm -Xlinker -rpath='$$ORIGIN/../../lib')
 

@@ -5,6 +5,7 @@
 #include <search.h>
 #include <stdlib.h>
 
+#include "libgpu/util/demangle.h"
 #include "libgpu/util/text.h"
 #include "uapi/hopper_launch.h"
 
@@ -92,6 +93,15 @@ static void note_write(struct decoder *decoder, u64 address, const void *bytes, 
 {
 	if (address < HOPPER_LOW_LIMIT && address % HOPPER_BANK_ALIGN == 0)
 		remember(decoder, address, false, bytes, min_u64(size, sizeof(struct hopper_qmd)));
+}
+
+static void note_name(struct decoder *decoder, u64 address, const char *mangled, size_t size)
+{
+	char *name = demangle(strndup(mangled, min_u64(size, MAX_SHOWN_NAME)));
+
+	if (name)
+		remember(decoder, address, true, name, strnlen(name, MAX_SHOWN_NAME));
+	free(name);
 }
 
 static void print_words(FILE *to, const char *indent, const void *bytes, size_t count)
@@ -369,8 +379,7 @@ bool decode_record(struct decoder *decoder, const struct capture_record *record,
 		note_write(decoder, record->address, data, record->size);
 		return true;
 	case CAPTURE_NAME:
-		remember(decoder, record->address, true, data,
-			 min_u64(record->size, MAX_SHOWN_NAME));
+		note_name(decoder, record->address, data, record->size);
 		return true;
 	default:
 		return false;

@@ -6,7 +6,7 @@
 program=$build/selftests/data/tools/traced
 
 check_launches() {
-	check "$1each_launch" [ "$(grep -c 'QMD at .*: _ZN4loom3add' out)" = 200 ]
+	check "$1each_launch" [ "$(grep -c 'QMD at .*: .*loom::add' out)" = 200 ]
 	check "$1fields" [ "$(grep -cx ' *QMD_BLOCK_X = 5' out)" = 200 ]
 	check "$1parameters" grep -q 600dcafe <(grep -A1 parameters out)
 }
@@ -38,6 +38,10 @@ check bad_path gives 0 'cannot capture to no/such' \
 head -c -3 'a capture' >short
 check cut_short gives 1 'cut short' "$heddle" decode short
 check cut_short_shows_the_rest grep -q QMD_GRID_X out
+{ head -c 4 'a capture' && echo 'noise where a record should be, and more of it' &&
+	cat 'a capture'; } >damaged
+check damaged gives 1 'a record is damaged' "$heddle" decode damaged
+check damaged_shows_what_follows cmp -s out <(echo 'damaged: 51 bytes are skipped' && cat live)
 check not_a_capture gives 1 'not a capture' "$heddle" decode notes
 check missing gives 1 'No such file' "$heddle" decode missing
 check folder gives 1 'Is a directory' "$heddle" decode .

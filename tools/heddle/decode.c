@@ -20,23 +20,44 @@ static const char usage[] =
 	"HEDDLE_CAPTURE=FILE, a device coredump of heddle.ko, or - for standard input.\n\n"
 	"  --raw   FILE is one bare pushbuffer\n";
 
+/* Move on, a byte at a time, until @record begins with the magic. Returns the bytes in it. */
+static size_t find_next_record(FILE *from, struct capture_record *record, size_t got)
+{
+	u8 *bytes = (u8 *)record;
+	size_t skipped = 0;
+
+	do {
+		memmove(bytes, bytes + 1, --got);
+		got += fread(bytes + got, 1, 1, from);
+		skipped++;
+	} while (got && (got < sizeof(record->magic) || record->magic != CAPTURE_MAGIC));
+	printf("damaged: %zu bytes are skipped\n", skipped);
+	return got;
+}
+
 /* Each of these three returns what is wrong with the file, or NULL. */
 static const char *decode_capture(struct decoder *decoder, FILE *from, void *data)
 {
-	struct capture_record record;
-	size_t got;
+	struct capture_record record = { 0 };
+	size_t got = fread(&record, 1, sizeof(record), from);
+	const char *problem = NULL;
 
-	while ((got = fread(&record, 1, sizeof(record), from))) {
-		if (got < sizeof(record.magic) || record.magic != CAPTURE_MAGIC)
-			return "it is not a capture or a coredump, or it is damaged";
-		if (got == sizeof(record) && record.size > CAPTURE_MAX_SIZE)
-			return "a record is too large";
+	if (got && record.magic != CAPTURE_MAGIC)
+		return "it is not a capture or a coredump";
+	while (got) {
+		if (got == sizeof(record) &&
+		    (record.magic != CAPTURE_MAGIC || record.size > CAPTURE_MAX_SIZE)) {
+			problem = "a record is damaged";
+			got = find_next_record(from, &record, got);
+			continue;
+		}
 		if (got < sizeof(record) || fread(data, 1, record.size, from) < record.size)
-			return "its last record is cut short";
+			return problem ?: "its last record is cut short";
 		if (!decode_record(decoder, &record, data))
-			return "a record is of an unknown type";
+			problem = "a record is of an unknown type";
+		got = fread(&record, 1, sizeof(record), from);
 	}
-	return NULL;
+	return problem;
 }
 
 static const char *decode_raw(struct decoder *decoder, FILE *from, void *data)
@@ -139,18 +160,16 @@ int decode_main(int argc, char **argv)
 		{ "raw", no_argument, NULL, 'r' },
 		{ 0 },
 	};
+	static u32 data[CAPTURE_MAX_SIZE / sizeof(u32)];
 	bool raw = false, all_good = true;
-	void *data;
 	int option;
 
 	while ((option = getopt_long(argc, argv, "h", options, NULL)) == 'r')
 		raw = true;
 	if (option != -1 || optind == argc)
 		return show_usage(usage, option == 'h');
-	data = need(malloc(CAPTURE_MAX_SIZE));
 	for (int i = optind; i < argc; i++)
 		all_good &= decode_file(argv[i], raw, data);
-	free(data);
 	flush_output("the commands");
 	return all_good ? EXIT_SUCCESS : EXIT_FAILURE;
 }
