@@ -3,6 +3,7 @@
 
 #include "libgpu/backend/backend.h"
 #include "libgpu/util/diag.h"
+#include "libgpu/util/io.h"
 
 extern const struct backend nvidia_backend;
 extern const struct backend drm_backend;
@@ -17,6 +18,8 @@ static const struct backend *const backends[] = {
 
 const struct backend *backend_choose(const char *name)
 {
+	/* Every use of a device begins here. */
+	hold_standard_descriptors();
 	for (size_t i = 0; i < ARRAY_SIZE(backends); i++) {
 		const struct backend *backend = backends[i];
 

@@ -73,3 +73,14 @@ void *read_file(const char *path, size_t *size)
 	errno = error;
 	return data;
 }
+
+void hold_standard_descriptors(void)
+{
+	int fd;
+
+	do
+		fd = open("/", O_PATH | O_CLOEXEC);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	if (fd >= 0)
+		close(fd);
+}

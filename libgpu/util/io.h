@@ -12,6 +12,12 @@ ssize_t read_some(int fd, void *data, size_t size);
 bool read_all(int fd, void *data, size_t size);
 bool write_all(int fd, const void *data, size_t size);
 
+/*
+ * Fill any of descriptors 0 to 2 that is closed, so that what is printed there cannot land in a
+ * file of Heddle's. They still give EBADF, and are closed again in a program that is executed.
+ */
+void hold_standard_descriptors(void);
+
 /* All of a regular file, for free(). NULL, with errno set, on failure. */
 void *read_file(const char *path, size_t *size);
 

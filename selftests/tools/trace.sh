@@ -95,6 +95,9 @@ check old_trace_is_kept grep -qx kept trace.json
 check bad_path gives 125 'cannot write no/such' "$heddle" trace -o no/such touch ran
 check bad_path_wastes_no_run [ ! -e ran ]
 check full_disk gives 125 'cannot write' "$heddle" trace -o /dev/full true
+check closed_output gives 125 'cannot write -' sh -c '"$0" trace -o - true >&-' "$heddle"
+HEDDLE_LOG_CALLS=1 "$heddle" trace "$program" work 2>&-
+check closed_errors_lose_nothing holds 'adds | length == 200'
 mkfifo unread
 # shellcheck disable=SC2094 # the reader is there only so that the pipe can be opened
 "$heddle" trace "$program" crash 3<>unread 2>unread 3>&-

@@ -9,6 +9,7 @@
 #include "libgpu/backend/backend.h"
 #include "libgpu/util/diag.h"
 #include "libgpu/util/install.h"
+#include "libgpu/util/io.h"
 #include "tools/heddle/heddle.h"
 
 /* One with no function is the program lib/heddle/heddle-NAME. */
@@ -65,6 +66,7 @@ int main(int argc, char **argv)
 {
 	const char *name = argc > 1 ? argv[1] : "";
 
+	hold_standard_descriptors();
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (!strcmp(name, commands[i].name))
 			return start(&commands[i], argc - 1, argv + 1);

@@ -38,7 +38,7 @@ static void open_output(struct session *session)
 	session->output = session->to_stdout ?
 				  STDOUT_FILENO :
 				  open(session->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-	if (session->output < 0)
+	if (session->output < 0 || (session->to_stdout && write(STDOUT_FILENO, "", 0) < 0))
 		err(EXIT_CANNOT_PREPARE, "cannot write %s", session->path);
 }
 
