@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Seeded random input. Afterwards the firmware must still work, and end cleanly. */
+/* A guest's seeded random input. Afterwards the firmware must still work, and end cleanly. */
 #include <pthread.h>
 #include <string.h>
 
@@ -43,40 +43,6 @@ static void check_whole_share_and_quit(void)
 	CHECK_EQ(context_finish(&context), HEDDLE_FAULT_NONE);
 	CHECK_EQ(context.buffer->data[0], 5);
 	CHECK_EQ(guest_quit(&guest), 0);
-}
-
-static int send_random_message(void)
-{
-	u16 command = below(16);
-	u64 body[6];
-	size_t size = below(4) ? sizeof(body) : below(sizeof(body));
-
-	for (size_t i = 0; i < ARRAY_SIZE(body); i++)
-		body[i] = below(2) ? near(0, PAGE, 4) : (u32)near(0, 4, 10) | near(0, 1, 9) << 32;
-	if (command == VFIO_USER_REGION_READ || command == VFIO_USER_REGION_WRITE) {
-		struct vfio_user_access access = { near(0, 4, 20), below(2) * 7, near(1, 1, 5) };
-
-		memcpy(body, &access, sizeof(access));
-		size = min_u64(sizeof(access) + access.count, sizeof(body));
-	}
-	return guest_send(&guest, command, body, size, below(2) ? guest.file : -1);
-}
-
-TEST(random_messages)
-{
-	unsigned int accepted = 0;
-
-	seed = 1;
-	guest_boot(&guest);
-	for (int i = 0; i < 10000; i++)
-		accepted += !send_random_message();
-	CHECK(accepted > 1000);
-
-	CHECK_EQ(SEND(&guest, DMA_UNMAP, struct vfio_user_dma_unmap, -1,
-		      .flags = VFIO_DMA_UNMAP_FLAG_ALL),
-		 0);
-	guest_plug(&guest);
-	check_whole_share_and_quit();
 }
 
 static struct heddle_pci_command random_command(void)

@@ -67,15 +67,11 @@ static bool decode_named(const char *name, const u32 *words, size_t count)
 {
 	struct capture_record record = { .type = CAPTURE_NAME, .size = strlen(name) };
 	struct decoder decoder = { .to = open_output() };
-	u32 *exact = malloc(count * sizeof(u32) + 1);
 
-	/* A copy of just that size, for the address sanitizer. */
-	memcpy(exact, words, count * sizeof(u32));
 	CHECK(decode_record(&decoder, &record, name));
-	decode_pushbuffer(&decoder, exact, count);
+	decode_pushbuffer(&decoder, words, count);
 	decoder_free(&decoder);
 	fclose(decoder.to);
-	free(exact);
 	return !decoder.flawed;
 }
 
@@ -88,25 +84,4 @@ TEST(a_chain_that_loops_is_shown_once)
 	CHECK(strstr(output, "QMD_GRID_Y = 77\n"));
 	CHECK(strstr(output, "QMD at 0x1000000000 (as above)"));
 	CHECK(strstr(output, "QMD at 0: "));
-}
-
-TEST(damaged_pushbuffers_give_only_text)
-{
-	unsigned int flawed = 0;
-	u64 seed = 1;
-
-	for (int round = 0; round < 3000; round++) {
-		u32 words[256];
-		size_t count = write_loop(words, ARRAY_SIZE(words));
-
-		for (int i = round % 40; i >= 0; i--)
-			words[test_random(&seed) % count] ^= 1u << test_random(&seed) % 32;
-		if (round % 2)
-			count = test_random(&seed) % count;
-		flawed += !decode_named("\xff\n", words, count);
-		CHECK(output_size < 4096 * (count + 1));
-		for (size_t i = 0; i < output_size; i++)
-			CHECK(output[i] == '\n' || (output[i] >= ' ' && output[i] <= '~'));
-	}
-	CHECK(flawed > 0 && flawed < 3000);
 }

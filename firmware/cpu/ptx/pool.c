@@ -4,7 +4,12 @@
 #include <stdlib.h>
 
 #define POOL_LIMIT (2 * GiB)
+/* With a chunk for each object, AddressSanitizer sees where the object ends. */
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+#define CHUNK_SIZE 0
+#else
 #define CHUNK_SIZE (64 * KiB)
+#endif
 
 struct chunk {
 	struct chunk *next;

@@ -12,7 +12,11 @@ enum {
 };
 
 /* With many bits set, and no more alignment than a host must give. */
-static const u64 bases[] = { [PROGRAM_CODE] = 0xab87654400, [PROGRAM_DATA] = 0x7f12fedcb400 };
+static const u64 bases[] = {
+	[PROGRAM_CODE] = 0xab87654400,
+	[PROGRAM_DATA] = 0x7f12fedcb400,
+	[PROGRAM_MANAGED] = 0x7e12fedcb400,
+};
 
 static gpu_status count_call(void)
 {

@@ -17,7 +17,7 @@ struct fake {
 	struct {
 		u64 address, size;
 		u8 *bytes;
-	} regions[2];
+	} regions[PROGRAM_MANAGED + 1];
 	unsigned int calls;
 	unsigned int failing_call; /* counted from 1; it returns GPU_ERROR_SYSTEM */
 	struct program *program;
