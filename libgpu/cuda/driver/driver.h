@@ -5,6 +5,7 @@
 
 #include "libgpu/cuda/api.h"
 #include "libgpu/util/env.h"
+#include "libgpu/util/tell.h"
 
 enum {
 	MAX_DEVICES = 64,
@@ -44,8 +45,6 @@ extern bool launch_blocking;
 /* Store a call's answer where the caller asked for it. */
 #define answer(to, value) ((to) ? (*(to) = (value), CUDA_SUCCESS) : CUDA_ERROR_INVALID_VALUE)
 
-/* Print a line for the user, unless HEDDLE_QUIET is set or it has been printed before. */
-__printf(1, 2) void tell_once(const char *format, ...);
 /* As heddle_error(), without printing. */
 CUresult error_code(gpu_status status);
 

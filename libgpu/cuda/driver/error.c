@@ -1,13 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Error codes, their words, and the few lines that libcuda prints. */
-#include <stdarg.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "libgpu/cuda/driver/driver.h"
-#include "libgpu/util/hash.h"
-#include "libgpu/util/text.h"
 
 static const struct {
 	u16 code;
@@ -54,45 +50,6 @@ static const struct {
 	[GPU_FAULT_DEVICE_LOST] = { CUDA_ERROR_UNKNOWN, true },
 	[GPU_FAULT_CANCELLED] = { CUDA_ERROR_LAUNCH_TIMEOUT },
 };
-
-/* Remembers lines by their hashes. When there is no room for more, it says no. */
-static bool is_news(const char *line)
-{
-	static _Atomic u64 told[256];
-	u64 hash = hash_string(line);
-
-	for (size_t i = 0; i < ARRAY_SIZE(told); i++) {
-		u64 seen = 0;
-
-		if (atomic_compare_exchange_strong(&told[i], &seen, hash))
-			return true;
-		if (seen == hash)
-			break;
-	}
-	return false;
-}
-
-void tell_once(const char *format, ...)
-{
-	char line[2048];
-	va_list args;
-
-	if (env_is_on("HEDDLE_QUIET"))
-		return;
-	va_start(args, format);
-	vsnprintf(line, sizeof(line), format, args);
-	va_end(args);
-	if (!is_news(line))
-		return;
-	/* It may hold a kernel's name, and the lines of a compiler's log. */
-	flockfile(stderr);
-	fputs("heddle: ", stderr);
-	for (char *rest = line, *part; (part = strsep(&rest, "\n"));) {
-		text_print(stderr, part, strlen(part));
-		fputc('\n', stderr);
-	}
-	funlockfile(stderr);
-}
 
 CUresult error_code(gpu_status status)
 {
