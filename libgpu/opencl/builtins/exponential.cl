@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Exponentials, logarithms and powers without tables or branches: libclc's tables cost a load from
+ * a different address in each thread. The polynomials are minimax fits of the relative error.
+ */
+#include "builtins.h"
+
+/* Each constant is the sum of its parts. */
+#define LOG2_E_LOW 0x1.4ae0cp-26f
+#define LOG2_10_HIGH 0x1.a934fp+1f
+#define LOG2_10_LOW 0x1.2f346ep-24f
+#define LN2_LOW 0x1.abc9e3b39803fp-56
+#define LOG10_2_HIGH 0x1.34413509f79ffp-2
+#define LOG10_2_LOW -0x1.9dc1da994fd21p-59
+
+/* Added to a small number, it leaves the nearest integer in its low bits. */
+#define ROUNDER 0x1.8p23f
+
+/* The integer nearest to x y, within the exponents of normal floats, and 2 to that power. */
+HELPER float nearest_exponent(float x, float y, float *power)
+{
+	float biased = clamp(fma(x, y, ROUNDER + 127), ROUNDER + 1, ROUNDER + 254);
+
+	*power = as_float(as_uint(biased) << 23);
+	return biased - (ROUNDER + 127);
+}
+
+/* 2^(x (high + low)). Beyond the normal range, what is left over overflows or underflows. */
+HELPER float scaled_exp2(float x, float high, float low)
+{
+	float power, whole = nearest_exponent(x, high, &power);
+
+	return __nvvm_ex2_approx_ftz_f(fma(x, low, fma(x, high, -whole))) * power;
+}
+
+UNARY(float, exp)
+{
+	return __heddle_relaxes_math() ? native_exp(x) : scaled_exp2(x, M_LOG2E_F, LOG2_E_LOW);
+}
+
+UNARY(float, exp10)
+{
+	return __heddle_relaxes_math() ? native_exp10(x) :
+					 scaled_exp2(x, LOG2_10_HIGH, LOG2_10_LOW);
+}
+
+/* Split a positive @x into a mantissa between the roots of 1/2 and 2, and an exponent. */
+HELPER float split(float x, float *exponent)
+{
+	bool tiny = x < FLT_MIN;
+	uint bits = as_uint(tiny ? x * 0x1p23f : x);
+	uint whole = (bits - as_uint(M_SQRT1_2_F)) & 0xff800000;
+
+	*exponent = fma(as_int(whole), 0x1p-23f, tiny ? -23.0f : 0.0f);
+	return as_float(bits - whole);
+}
+
+HELPER double split(double x, double *exponent)
+{
+	bool tiny = x < DBL_MIN;
+	uint2 bits = as_uint2(tiny ? x * 0x1p54 : x);
+	int whole = as_int(bits.hi - as_uint2(M_SQRT1_2).hi) >> 20;
+
+	*exponent = whole - (tiny ? 54 : 0);
+	bits.hi -= (uint)whole << 20;
+	return as_double(bits);
+}
+
+/* @value, unless the logarithm of @x is infinite or no number. */
+#define DEFINE_LOG_OR(T, ...)                                                      \
+	HELPER T log_or(T x, T value)                                              \
+	{                                                                          \
+		T special = x == 0 ? -INFINITY : fma(x, (T)INFINITY, (T)INFINITY); \
+                                                                                   \
+		return x > 0 && x < INFINITY ? value : special;                    \
+	}
+EACH_REAL(DEFINE_LOG_OR)
+
+/* The logarithm of @x in the base that gives @of_e for e, and @of_2 for 2. */
+HELPER float logarithm(float x, float of_e, float of_2)
+{
+	float exponent, f = split(x, &exponent) - 1;
+	float rest = POLYNOMIAL8(f, -0.499999911f, 0.333339512f, -0.250017881f, 0.199620694f,
+				 -0.165699184f, 0.149174049f, -0.143107817f, 0.0874006823f);
+
+	return log_or(x, fma(exponent, of_2, fma(rest * f, f, f) * of_e));
+}
+
+UNARY(float, log)
+{
+	return __heddle_relaxes_math() ? native_log(x) : logarithm(x, 1, M_LN2_F);
+}
+
+UNARY(float, log2)
+{
+	return __heddle_relaxes_math() ? native_log2(x) : logarithm(x, M_LOG2E_F, 1);
+}
+
+UNARY(float, log10)
+{
+	return logarithm(x, M_LOG10E_F, LOG10_2_HIGH);
+}
+
+/* log2(x) as a sum of two floats, from the series of atanh((m - 1) / (m + 1)). */
+HELPER float precise_log2(float x, float *low)
+{
+	float exponent, f = split(x, &exponent) - 1;
+	float inverse = __nvvm_rcp_approx_ftz_f(f + 2);
+	float u = f * inverse, square = u * u;
+	float u_low = fma(-u, f, fma(-2.0f, u, f)) * inverse;
+	float rest = POLYNOMIAL3(square, 0.96179831f, 0.576750576f, 0.43103987f) * square;
+	float high = fma(u, 2 * M_LOG2E_F, exponent), sum;
+
+	*low = fma(u, 2 * M_LOG2E_F, exponent - high);
+	*low = fma(u_low, fma(rest, 3.0f, 2 * M_LOG2E_F), *low);
+	*low = fma(u, rest, fma(u, 2 * LOG2_E_LOW, *low));
+	sum = high + *low;
+	*low -= sum - high;
+	return sum;
+}
+
+/* x^y for an @x that is not negative. 0^0, 1^inf and inf^0 are no number. */
+HELPER float power_of_size(float x, float y)
+{
+	float low, high, power, whole, rest;
+
+	if (__heddle_relaxes_math())
+		return native_powr(x, y);
+	high = log_or(x, precise_log2(x, &low));
+	whole = nearest_exponent(high, y, &power);
+	rest = fma(high, y, -whole);
+	return __nvvm_ex2_approx_ftz_f(fabs(rest) < 128 ? fma(low, y, rest) : rest) * power;
+}
+
+BINARY(float, powr)
+{
+	return power_of_size(x, y);
+}
+
+BINARY(float, pow)
+{
+	float size = power_of_size(fabs(x), y);
+	bool whole = y == trunc(y), odd = whole && y * 0.5f != trunc(y * 0.5f);
+
+	size = odd ? copysign(size, x) : size;
+	size = x < 0 && x > -INFINITY && !whole ? NAN : size;
+	return x == 1 || y == 0 || (x == -1 && isinf(y)) ? 1 : size;
+}
+
+/* e^rest 2^exponent, for @rest within ln(2) / 2. Two factors reach beyond the normal range. */
+HELPER double scaled_exp(double rest, double exponent)
+{
+	double sum =
+		POLYNOMIAL10(rest, 0.5000000000000013, 0.16666666666666688, 0.041666666666511316,
+			     0.008333333333313727, 0.0013888888947984383, 0.00019841269904175468,
+			     2.4801489006878585e-05, 2.7557227482423946e-06, 2.7631598326501836e-07,
+			     2.5114475139686025e-08);
+	int whole = __nvvm_d2i_rn(exponent);
+	uint first = whole >> 1;
+	uint2 bits = as_uint2(fma(fma(sum, rest, 1.0), rest, 1.0));
+
+	bits.hi += first << 20;
+	return as_double(bits) * as_double((uint2)(0, (whole - first + 1023) << 20));
+}
+
+/* @value, unless @x is beyond @limit, where an exponential is 0 or infinite. */
+HELPER double exp_or(double x, double limit, double value)
+{
+	return fabs(x) < limit ? value : x < 0 ? 0 : x + INFINITY;
+}
+
+UNARY(double, exp)
+{
+	double whole = rint(x * M_LOG2E);
+
+	return exp_or(x, 750, scaled_exp(fma(whole, -LN2_LOW, fma(whole, -M_LN2, x)), whole));
+}
+
+UNARY(double, exp2)
+{
+	double whole = rint(x);
+
+	return exp_or(x, 1080, scaled_exp((x - whole) * M_LN2, whole));
+}
+
+UNARY(double, exp10)
+{
+	double whole = rint(x * (1 / LOG10_2_HIGH));
+	double rest = fma(whole, -LOG10_2_LOW, fma(whole, -LOG10_2_HIGH, x));
+
+	return exp_or(x, 330, scaled_exp(rest * M_LN10, whole));
+}
+
+UNARY(double, log)
+{
+	double exponent, f = split(x, &exponent) - 1;
+	double u = f / (f + 2), square = u * u;
+	double rest = POLYNOMIAL7(square, 0.6666666666666735, 0.3999999999940986,
+				  0.2857142874349598, 0.2222219845484234, 0.1818357073387164,
+				  0.15313879856497595, 0.14797725558852584);
+
+	/* 2 u is f - u f, which keeps the quotient's error out of the leading term. */
+	rest = fma(u, fma(rest, square, -f), exponent * LN2_LOW) + f;
+	return log_or(x, fma(exponent, M_LN2, rest));
+}
