@@ -8,15 +8,15 @@
 #define MODERATE 0x1p16f
 
 /* The bits of 1 / (2 pi), from 32 places before the point. */
-static constant uint turns_per_radian[] = { 0,		0x28be60db, 0x9391054a, 0x7f09d5f4,
-					    0x7d4d3770, 0x36d8a566, 0x4f10e410, 0x7f9458ea };
+static const global uint turns_per_radian[] = { 0,	    0x28be60db, 0x9391054a, 0x7f09d5f4,
+						0x7d4d3770, 0x36d8a566, 0x4f10e410, 0x7f9458ea };
 
 /* Whole turns make no difference, so the exponent picks the 96 bits that matter. */
 HELPER float reduce_huge(float x, uint *quadrant)
 {
 	uint place = (as_uint(x) >> 23 & 0xff) - (127 + 23 - 32), word[3];
 	ulong mantissa = (as_uint(x) & 0x7fffff) | 0x800000, turn;
-	constant uint *bits = turns_per_radian + place / 32;
+	const global uint *bits = turns_per_radian + place / 32;
 
 	for (int i = 0; i < 3; i++)
 		word[i] = upsample(bits[i], bits[i + 1]) << place % 32 >> 32;
