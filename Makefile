@@ -1,16 +1,21 @@
 # SPDX-License-Identifier: MIT
 #
-#   make        build into $(O)/bin and $(O)/lib
-#   make demo   install what is missing, build, and run an example on the best device
-#   make test   install what is missing, build, lint, and run every test this machine can
+#   make           build into $(O)/bin and $(O)/lib
+#   make demo      install what is missing, build, and run an example on the best device
+#   make test      install what is missing, build, lint, and run every test this machine can
+#   make install   copy the build to $(DESTDIR)$(PREFIX); `make uninstall` removes it
+#   make deb       install what is missing, and build Debian packages into $(O)/deb
+#
+# WITHOUT_LLVM=1 leaves out the software GPU and OpenCL.
 #
 # Each folder's build.mk adds to:
-#   ALL         what `make` builds
+#   ALL         what `make` builds, and `make install` installs, with what it links to
 #   TESTS       what `make test` builds besides
 #   PACKAGES    Debian packages that building needs; TEST_PACKAGES, those that only tests need
 #   UNBUILT     patterns for the sources that this machine cannot build, and so cannot lint
 #   CPPFLAGS_d  preprocessor flags for the sources directly in folder d
 
+VERSION := 0.2.0
 O ?= build
 JOBS := $(shell nproc)
 # The toolkit of a CUDA 13 nvcc on the PATH, or else the one that `make setup` installs.
@@ -51,10 +56,15 @@ TEST_PACKAGES := clang-format clang-tidy shellcheck python3 black flake8 mypy
 .SECONDARY:
 
 include libgpu/build.mk
-include $(wildcard libgpu/*/build.mk firmware/*/build.mk kmod/build.mk tools/build.mk \
-	tools/*/build.mk examples/build.mk)
+include $(filter-out $(if $(WITHOUT_LLVM),libgpu/opencl/% firmware/cpu/%), \
+	$(wildcard libgpu/*/build.mk firmware/*/build.mk kmod/build.mk tools/*/build.mk \
+	examples/build.mk))
+ifndef WITHOUT_LLVM
 include selftests/build.mk
 include $(wildcard selftests/*/build.mk)
+else ifneq ($(filter test tests lint deb,$(MAKECMDGOALS)),)
+$(error the tests, lint and the packages need LLVM)
+endif
 
 $(O)/obj/%.o: %.c
 	$(call compile,$(call cppflags,$<))

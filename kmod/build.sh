@@ -6,6 +6,7 @@
 set -euo pipefail
 
 source=$(realpath "$(dirname "$0")/..")
+scripts=${VM_SCRIPTS:-$source/tools/vm}
 kernel=$1 build=$(realpath -m "$2")
 shift 2
 
@@ -14,7 +15,7 @@ shift 2
 use_trixie_compiler() {
 	local root program
 
-	root=$("$source/tools/vm/debian.sh" --closure trixie compiler gcc-14-x86-64-linux-gnu \
+	root=$("$scripts/debian.sh" --closure trixie compiler gcc-14-x86-64-linux-gnu \
 		libelf1t64 libdw1t64 libssl3t64 libxxhash0)
 	export PATH=$root/usr/bin:$PATH TRIXIE=$root/usr/lib/x86_64-linux-gnu
 	while read -r -d '' program; do
@@ -29,8 +30,8 @@ use_trixie_compiler() {
 		-type f -executable ! -name '*.so*' ! -name '*.real' -print0)
 }
 
-kernel=$("$source/tools/vm/kernel.sh" "$kernel")
-if [ "$kernel" = "$("$source/tools/vm/debian.sh" --find trixie-backports kernel)" ]; then
+kernel=$("$scripts/kernel.sh" "$kernel")
+if [ "$kernel" = "$("$scripts/debian.sh" --find trixie-backports kernel)" ]; then
 	use_trixie_compiler
 fi
 

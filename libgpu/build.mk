@@ -42,17 +42,15 @@ $(O)/obj/%.bodies.o: $(O)/obj/%.all.o $(O)/obj/%.calls.c
 		$$(awk -F', ' '/^WRAP/ { print "--redefine-sym", $$2 "=" $$2 ".body" }' $(word 2,$^))
 
 $(eval $(call traced_rules,libgpu/core))
-$(LIBGPU).1: $(call traced,libgpu/core) $(LOADER) $(BACKENDS) $(UTIL)
-	$(call link,-shared -Xlinker -soname=$(@F) -z nodelete $(LOADER_LIBS) $(BACKEND_LIBS) \
-		$(DEMANGLER_LIBS))
+$(LIBGPU).1: $(call traced,libgpu/core) $(LOADER) $(BACKENDS) $(UTIL) libgpu/libgpu.map
+	$(call link,-shared -Xlinker -soname=$(@F) -Xlinker --version-script=libgpu/libgpu.map \
+		-z nodelete $(LOADER_LIBS) $(BACKEND_LIBS) $(DEMANGLER_LIBS))
 $(LIBGPU): $(LIBGPU).1
 	$(call step,LN) ln -sf $(<F) $@
 
-LIBGPU_DEVELOPMENT := $(O)/include/gpu/gpu.h $(O)/include/gpu/graph.h $(O)/lib/pkgconfig/libgpu.pc
-$(O)/include/gpu/gpu.h: libgpu/include/gpu/gpu.h
-$(O)/include/gpu/graph.h: libgpu/include/gpu/graph.h
-$(O)/lib/pkgconfig/libgpu.pc: libgpu/libgpu.pc
-$(LIBGPU_DEVELOPMENT):
-	$(call step,COPY) cp $^ $@
+LIBGPU_HEADERS := $(patsubst libgpu/%,$(O)/%,$(wildcard libgpu/include/gpu/*.h))
+LIBGPU_DEVELOPMENT := $(LIBGPU_HEADERS) $(O)/lib/pkgconfig/libgpu.pc
+$(LIBGPU_HEADERS): $(O)/%: libgpu/%
+	$(call step,COPY) cp $< $@
 
 ALL += $(LIBGPU) $(LIBGPU_DEVELOPMENT)

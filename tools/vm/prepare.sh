@@ -28,13 +28,18 @@ tool() {
 	"$libraries/ld-linux-x86-64.so.2" --library-path "$libraries" "$qemu/usr/bin/$1" "${@:2}"
 }
 
+# In a build tree, the source is a link to the checkout. An installed tree has a copy, and is not
+# ours to write in.
 find_module() {
 	local build source=$here/source
 
 	build=$(realpath "$here/../../..")
+	if [ -d "$source" ] && [ ! -L "$source" ]; then
+		build=${qemu%/*/*}/modules/$(cat "$source"/{kmod,uapi}/* | cksum | tr ' ' -)
+	fi
 	module=$build/lib/heddle/modules/$release/heddle.ko
 	if [ ! -f "$module" ] && [ -f "$source/Kbuild" ]; then
-		flock "$here" "$(realpath "$source")/kmod/build.sh" "$kernel" "$build" >&2
+		VM_SCRIPTS=$here flock "$qemu" "$(realpath "$source")/kmod/build.sh" "$kernel" "$build" >&2
 	fi
 }
 
