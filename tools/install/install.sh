@@ -9,7 +9,8 @@ set -euo pipefail
 umask 022
 
 destdir=${DESTDIR:-}
-prefix=${PREFIX%/}
+prefix=${PREFIX:?}
+prefix=${prefix%/}
 list=$destdir$prefix/share/heddle/installed
 
 fail() {
