@@ -97,6 +97,12 @@ __attribute__((const)) bool __heddle_relaxes_math(void);
 	(__heddle_flushes_denormals() ? __nvvm_##op##_approx_ftz_f(__VA_ARGS__) : \
 					__nvvm_##op##_approx_f(__VA_ARGS__))
 
+/* copysign() for a @size that is not negative, in one instruction. */
+HELPER float with_sign(float size, float sign)
+{
+	return as_float(as_uint(size) | (as_uint(sign) & as_uint(-0.0f)));
+}
+
 /* Horner's rule. The terms begin with the constant one. */
 #define POLYNOMIAL2(x, a, b) fma(b, x, a)
 #define POLYNOMIAL3(x, a, ...) fma(POLYNOMIAL2(x, __VA_ARGS__), x, a)

@@ -44,14 +44,20 @@ UNARY(float, exp10)
 					 scaled_exp2(x, LOG2_10_HIGH, LOG2_10_LOW);
 }
 
-/* Split a positive @x into a mantissa between the roots of 1/2 and 2, and an exponent. */
+/*
+ * Split @x into a mantissa between the roots of 1/2 and 2, and an exponent. If @x is not positive
+ * and finite, the exponent is its logarithm. That test is on bits: LLVM would merge comparisons of
+ * floats into a test of the class, which takes a dozen instructions.
+ */
 HELPER float split(float x, float *exponent)
 {
 	bool tiny = x < FLT_MIN;
 	uint bits = as_uint(tiny ? x * 0x1p23f : x);
 	uint whole = (bits - as_uint(M_SQRT1_2_F)) & 0xff800000;
+	float special = x == 0 ? -INFINITY : fma(x, INFINITY, INFINITY);
 
 	*exponent = fma(as_int(whole), 0x1p-23f, tiny ? -23.0f : 0.0f);
+	*exponent = bits - 1 < as_uint(FLT_MAX) ? *exponent : special;
 	return as_float(bits - whole);
 }
 
@@ -60,21 +66,12 @@ HELPER double split(double x, double *exponent)
 	bool tiny = x < DBL_MIN;
 	uint2 bits = as_uint2(tiny ? x * 0x1p54 : x);
 	int whole = as_int(bits.hi - as_uint2(M_SQRT1_2).hi) >> 20;
+	double special = x == 0 ? -INFINITY : fma(x, (double)INFINITY, (double)INFINITY);
 
-	*exponent = whole - (tiny ? 54 : 0);
+	*exponent = bits.hi - 1 < as_uint2(DBL_MAX).hi ? whole - (tiny ? 54 : 0) : special;
 	bits.hi -= (uint)whole << 20;
 	return as_double(bits);
 }
-
-/* @value, unless the logarithm of @x is infinite or no number. */
-#define DEFINE_LOG_OR(T, ...)                                                      \
-	HELPER T log_or(T x, T value)                                              \
-	{                                                                          \
-		T special = x == 0 ? -INFINITY : fma(x, (T)INFINITY, (T)INFINITY); \
-                                                                                   \
-		return x > 0 && x < INFINITY ? value : special;                    \
-	}
-EACH_REAL(DEFINE_LOG_OR)
 
 /* The logarithm of @x in the base that gives @of_e for e, and @of_2 for 2. */
 HELPER float logarithm(float x, float of_e, float of_2)
@@ -83,7 +80,7 @@ HELPER float logarithm(float x, float of_e, float of_2)
 	float rest = POLYNOMIAL8(f, -0.499999911f, 0.333339512f, -0.250017881f, 0.199620694f,
 				 -0.165699184f, 0.149174049f, -0.143107817f, 0.0874006823f);
 
-	return log_or(x, fma(exponent, of_2, fma(rest * f, f, f) * of_e));
+	return fma(exponent, of_2, fma(rest * f, f, f) * of_e);
 }
 
 UNARY(float, log)
@@ -116,7 +113,7 @@ HELPER float precise_log2(float x, float *low)
 	*low = fma(u, rest, fma(u, 2 * LOG2_E_LOW, *low));
 	sum = high + *low;
 	*low -= sum - high;
-	return sum;
+	return isinf(exponent) ? exponent : sum;
 }
 
 /* x^y for an @x that is not negative. 0^0, 1^inf and inf^0 are no number. */
@@ -126,7 +123,7 @@ HELPER float power_of_size(float x, float y)
 
 	if (__heddle_relaxes_math())
 		return native_powr(x, y);
-	high = log_or(x, precise_log2(x, &low));
+	high = precise_log2(x, &low);
 	whole = nearest_exponent(high, y, &power);
 	rest = fma(high, y, -whole);
 	return __nvvm_ex2_approx_ftz_f(fabs(rest) < 128 ? fma(low, y, rest) : rest) * power;
@@ -140,11 +137,12 @@ BINARY(float, powr)
 BINARY(float, pow)
 {
 	float size = power_of_size(fabs(x), y);
-	bool whole = y == trunc(y), odd = whole && y * 0.5f != trunc(y * 0.5f);
+	bool odd = fabs(fma(trunc(y * 0.5f), -2.0f, y)) == 1;
+	bool negative = as_uint(x) - as_uint(-0.0f) - 1 < as_uint(FLT_MAX);
 
-	size = odd ? copysign(size, x) : size;
-	size = x < 0 && x > -INFINITY && !whole ? NAN : size;
-	return x == 1 || y == 0 || (x == -1 && isinf(y)) ? 1 : size;
+	size = with_sign(size, odd ? x : 0);
+	size = negative & (y != trunc(y)) ? NAN : size;
+	return (x == 1) | (y == 0) | ((x == -1) & isinf(y)) ? 1 : size;
 }
 
 /* e^rest 2^exponent, for @rest within ln(2) / 2. Two factors reach beyond the normal range. */
@@ -191,15 +189,30 @@ UNARY(double, exp10)
 	return exp_or(x, 330, scaled_exp(rest * M_LN10, whole));
 }
 
-UNARY(double, log)
+HELPER double logarithm(double x, double of_e, double of_2)
 {
 	double exponent, f = split(x, &exponent) - 1;
-	double u = f / (f + 2), square = u * u;
+	double inverse = __nvvm_rcp_approx_ftz_d(f + 2), error = fma(-inverse, f + 2, 1.0);
+	double u = f * fma(fma(error, error, error), inverse, inverse), square = u * u;
 	double rest = POLYNOMIAL7(square, 0.6666666666666735, 0.3999999999940986,
 				  0.2857142874349598, 0.2222219845484234, 0.1818357073387164,
 				  0.15313879856497595, 0.14797725558852584);
 
 	/* 2 u is f - u f, which keeps the quotient's error out of the leading term. */
-	rest = fma(u, fma(rest, square, -f), exponent * LN2_LOW) + f;
-	return log_or(x, fma(exponent, M_LN2, rest));
+	return fma(exponent, of_2, fma(u, fma(rest, square, -f), f) * of_e);
+}
+
+UNARY(double, log)
+{
+	return logarithm(x, 1, M_LN2);
+}
+
+UNARY(double, log2)
+{
+	return logarithm(x, M_LOG2E, 1);
+}
+
+UNARY(double, log10)
+{
+	return logarithm(x, M_LOG10E, LOG10_2_HIGH);
 }

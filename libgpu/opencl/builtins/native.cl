@@ -16,7 +16,7 @@
 	X(native_cos, APPROXIMATE(cos, x))                                              \
 	X(native_tan, native_divide(native_sin(x), native_cos(x)))                      \
 	X(native_exp2, exp2(x))                                                         \
-	X(native_exp, exp2((float)M_LOG2E *x))                                          \
+	X(native_exp, exp2((float)(1 / M_LN2) * x))                                     \
 	X(native_exp10, exp2((float)(1 / LOG10_2) * x))                                 \
 	X(native_log2, APPROXIMATE(lg2, x))                                             \
 	X(native_log, native_log2(x) * M_LN2_F)                                         \

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Sines and their kin in single precision: a quadrant, and a polynomial of what is left over. */
+/* Trigonometry in single precision: a reduction of the range, and a minimax polynomial. */
 #include "builtins.h"
 
 /* Added to a small number, it leaves the nearest integer in its low bits. */
@@ -115,3 +115,44 @@ HELPER float sine_and_cosine(float x, float *cosine)
 	}
 #define DEFINE_ALL_SINCOS(n, ...) EACH_SPACE(DEFINE_SINCOS, n)
 EACH_WIDTH(DEFINE_ALL_SINCOS)
+
+/* Up to here, an arc sine is a polynomial. Beyond, it comes from that of half its complement. */
+#define ARC_LIMIT 0.57f
+
+/* The arc sine of @size, or beyond the limit half its arc cosine. */
+HELPER float arc(float size)
+{
+	float square = fma(size, -0.5f, 0.5f);
+	float inverse = __nvvm_rsqrt_approx_ftz_f(square + FLT_MIN), root = square * inverse;
+	float x = size > ARC_LIMIT ? fma(fma(-root, root, square), 0.5f * inverse, root) : size;
+
+	square = x * x;
+	return fma(POLYNOMIAL5(square, 0.166670844f, 0.074826993f, 0.0469397493f, 0.0174772236f,
+			       0.0526524708f) *
+			   square,
+		   x, x);
+}
+
+UNARY(float, asin)
+{
+	float angle = arc(fabs(x));
+
+	return with_sign(fabs(x) > ARC_LIMIT ? fma(angle, -2.0f, M_PI_2_F) : angle, x);
+}
+
+UNARY(float, acos)
+{
+	float angle = with_sign(arc(fabs(x)), x);
+
+	return fabs(x) > ARC_LIMIT ? fma(angle, 2.0f, x < 0 ? M_PI_F : 0) : M_PI_2_F - angle;
+}
+
+UNARY(float, atan)
+{
+	float size = fabs(x) > 1 ? __nvvm_rcp_approx_ftz_f(fabs(x)) : fabs(x), square = size * size;
+	float angle = POLYNOMIAL8(square, -0.333331674f, 0.199941456f, -0.142142639f, 0.106791176f,
+				  -0.0758090168f, 0.043556951f, -0.0165831335f, 0.00297505828f);
+
+	angle = fma(angle * square, size, size);
+	return with_sign(fabs(x) > 1 ? M_PI_2_F - angle : angle, x);
+}
