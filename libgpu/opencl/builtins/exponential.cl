@@ -141,8 +141,8 @@ BINARY(float, pow)
 	bool negative = as_uint(x) - as_uint(-0.0f) - 1 < as_uint(FLT_MAX);
 
 	size = with_sign(size, odd ? x : 0);
-	size = negative & (y != trunc(y)) ? NAN : size;
-	return (x == 1) | (y == 0) | ((x == -1) & isinf(y)) ? 1 : size;
+	size = (negative & (y != trunc(y))) ? NAN : size;
+	return ((x == 1) | (y == 0) | ((x == -1) & isinf(y))) ? 1 : size;
 }
 
 /* e^rest 2^exponent, for @rest within ln(2) / 2. Two factors reach beyond the normal range. */
