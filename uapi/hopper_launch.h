@@ -21,7 +21,8 @@
 /* FIELD(name, high, low), ARRAY(name, high, low, stride) and VALUE(name, value). */
 /* clang-format off */
 #define HOPPER_QMD(FIELD, ARRAY, VALUE)					\
-	FIELD(QMD_GROUP_ID, 21, 16)					\
+	FIELD(QMD_GROUP_ID, 21, 16)	/* the lowest goes first */	\
+		VALUE(QMD_LAST_GROUP, 0x3f)				\
 	FIELD(QMD_TYPE, 25, 23)						\
 		VALUE(QMD_GRID_OF_BLOCKS, 2)				\
 		VALUE(QMD_GRID_OF_CLUSTERS, 3)				\

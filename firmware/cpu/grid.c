@@ -199,6 +199,7 @@ void grid_schedule(struct channel *channel, const struct hopper_qmd *qmd)
 
 	grid = job_alloc(sizeof(*grid), &build_ops, channel);
 	grid->job.count = 1;
+	grid->job.priority = HOPPER_QMD_LAST_GROUP - QMD(qmd, GROUP_ID);
 	if (variant->ready) {
 		u64 sm_blocks = min_u64(HOPPER_SM_BLOCKS, HOPPER_SM_WARPS / (warps ?: 1));
 

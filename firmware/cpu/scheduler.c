@@ -143,12 +143,24 @@ void *job_alloc(size_t size, const struct job_ops *ops, struct channel *channel)
 	return job;
 }
 
+/* Put a job before or behind the others of its priority. */
+static void file_job_locked(struct job *job, bool first)
+{
+	struct list *before = pool.jobs.next;
+
+	if (!first && !job->priority)
+		before = &pool.jobs;
+	while (before != &pool.jobs &&
+	       container_of(before, struct job, node)->priority >= job->priority + first)
+		before = before->next;
+	list_append(before, &job->node);
+}
+
+/* The newest goes first, so that no one comes to rely on an order that was not asked for. */
 void scheduler_add_locked(struct job *job)
 {
 	job->channel->group->jobs++;
-	/* The newest goes first, so that no one comes to rely on an order that was not asked for.
-	 */
-	list_append(pool.jobs.next, &job->node);
+	file_job_locked(job, true);
 }
 
 static void free_job_locked(struct job *job)
@@ -307,7 +319,7 @@ static void enter_job_locked(struct job *job)
 	job->workers++;
 	job->needs_worker = false;
 	list_remove(&job->node);
-	list_append(&pool.jobs, &job->node);
+	file_job_locked(job, false);
 	pool.active++;
 	start_ticking_locked();
 	if (!is_short(job) || pool.jobs.next != &job->node)

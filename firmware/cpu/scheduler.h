@@ -28,6 +28,7 @@ struct job {
 	u64 part_cycles;
 	/* All parts fit on the device together, so any of them may wait for any other. */
 	bool resident;
+	u8 priority; /* higher ones are served first */
 	_Atomic bool waits; /* a part has been seen to spin */
 
 	/* The scheduler's own. */

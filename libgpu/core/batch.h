@@ -58,7 +58,7 @@ bool chain_add(struct batch *batch, const struct command *command);
 void chain_end(struct batch *batch);
 
 /* From chain.c, for replay.c: the QMD, and the bank 0 at @address, of a kernel with no stack. */
-void chain_describe(gpu_context *context, const struct launch *launch, u64 address,
+void chain_describe(gpu_stream *stream, const struct launch *launch, u64 address,
 		    struct hopper_qmd *qmd, struct hopper_bank0 *bank);
 /* At its end, @qmd writes @value to @progress, and schedules the one at @next. */
 void chain_link(struct hopper_qmd *qmd, u64 next, u64 progress, u64 value);

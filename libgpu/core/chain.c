@@ -85,12 +85,14 @@ static void put_bank(struct batch *batch, const struct command *command, u64 add
 	put(batch, offset + LAUNCH_DATA_OFFSET, command->data, command->launch.kernel->data_size);
 }
 
-static void describe_grid(struct hopper_qmd *qmd, const struct launch *launch, u64 bank)
+static void describe_grid(struct hopper_qmd *qmd, const gpu_stream *stream,
+			  const struct launch *launch, u64 bank)
 {
 	const struct loaded_kernel *kernel = launch->kernel;
 	const gpu_shape *shape = &launch->shape;
 
 	*qmd = kernel->qmd;
+	QMD_SET(qmd, GROUP_ID, HOPPER_QMD_LAST_GROUP - stream->priority);
 	QMD_SET(qmd, GRID_X, shape->grid[0]);
 	QMD_SET(qmd, GRID_Y, shape->grid[1]);
 	QMD_SET(qmd, GRID_Z, shape->grid[2]);
@@ -103,11 +105,11 @@ static void describe_grid(struct hopper_qmd *qmd, const struct launch *launch, u
 	QMD_SET(qmd, BANK_ADDRESS_SHIFTED6, bank >> 6);
 }
 
-void chain_describe(gpu_context *context, const struct launch *launch, u64 address,
+void chain_describe(gpu_stream *stream, const struct launch *launch, u64 address,
 		    struct hopper_qmd *qmd, struct hopper_bank0 *bank)
 {
-	describe_grid(qmd, launch, address);
-	describe_bank(context, launch, address, bank, false);
+	describe_grid(qmd, stream, launch, address);
+	describe_bank(stream->context, launch, address, bank, false);
 	if (gang_applies(launch->kernel, &launch->shape))
 		gang_describe(launch, address, qmd, bank);
 }
@@ -204,7 +206,7 @@ bool chain_add(struct batch *batch, const struct command *command)
 	for (u64 i = 1; i < size / SLOT_SIZE; i++)
 		slot[i] = (struct slot){ 0 };
 
-	describe_grid(&batch->last_qmd, &command->launch, address + BANK_OFFSET);
+	describe_grid(&batch->last_qmd, batch->stream, &command->launch, address + BANK_OFFSET);
 	if (kernel_uses_local(kernel))
 		QMD_SET(&batch->last_qmd, LOCAL_SIZE, channel->local_size);
 	put_bank(batch, command, address + BANK_OFFSET);

@@ -29,7 +29,9 @@ static void destroy(gpu_context *context, struct channel *channel)
 	free(channel);
 }
 
-static gpu_status create(gpu_context *context, enum backend_engine engine, unsigned int index)
+/* All but the device's side. */
+static gpu_status prepare(gpu_context *context, enum backend_engine engine, unsigned int index,
+			  struct channel **result)
 {
 	size_t slots = engine == BACKEND_COMPUTE ? SLOTS : 0;
 	struct channel *channel = calloc(1, sizeof(*channel) + slots * sizeof(struct slot));
@@ -49,14 +51,35 @@ static gpu_status create(gpu_context *context, enum backend_engine engine, unsig
 			ring_create(context, &channel->slots, BUFFER_LOW_DEVICE, slots * SLOT_SIZE) ?:
 				heap_alloc(context, BUFFER_LOW_DEVICE, sizeof(u64),
 					   &channel->chain_semaphore);
-	if (!status)
-		status = status_from_errno(
-			context->ops->channel_open(context->group, engine, &channel->backend));
 	if (status)
 		destroy(context, channel);
 	else
-		context->channels[engine][index] = channel;
+		*result = channel;
 	return status;
+}
+
+static gpu_status install(gpu_context *context, struct channel *channel, unsigned int index,
+			  int error)
+{
+	if (error)
+		destroy(context, channel);
+	else
+		context->channels[channel->engine][index] = channel;
+	return status_from_errno(error);
+}
+
+static int open_on_device(gpu_context *context, struct channel *channel)
+{
+	return context->ops->channel_open(context->group, channel->engine, &channel->backend);
+}
+
+static gpu_status create(gpu_context *context, enum backend_engine engine, unsigned int index)
+{
+	struct channel *channel = NULL;
+
+	channels_settle(context);
+	return prepare(context, engine, index, &channel) ?:
+		       install(context, channel, index, open_on_device(context, channel));
 }
 
 gpu_status channels_open(gpu_context *context)
@@ -90,18 +113,60 @@ static struct channel *get(gpu_context *context, enum backend_engine engine, uns
 	return context->channels[engine][index];
 }
 
-void channels_grow(gpu_context *context)
+bool channels_are_short(const gpu_context *context)
 {
-	unsigned int wanted = min_u64(context->user_streams + 1, leased_channels[BACKEND_COMPUTE]);
+	return context->compute_channels <
+		       min_u64(context->user_streams + 1, leased_channels[BACKEND_COMPUTE]) &&
+	       !context->channels_refused;
+}
+
+static bool may_grow(gpu_context *context)
+{
 	struct channel **pool = context->channels[BACKEND_COMPUTE];
 
-	if (context->compute_channels >= wanted)
-		return;
+	if (!channels_are_short(context) || !context->group)
+		return false;
 	for (unsigned int i = 0; i < CHANNELS_PER_ENGINE; i++)
 		if (pool[i] && !channel_is_idle(pool[i]))
-			return;
-	while (context->compute_channels < wanted &&
-	       get(context, BACKEND_COMPUTE, context->compute_channels))
+			return false;
+	return true;
+}
+
+void channels_settle(gpu_context *context)
+{
+	struct opening *opening = &context->opening;
+
+	if (!opening->channel)
+		return;
+	pthread_mutex_lock(&opening->lock);
+	if (install(context, opening->channel, context->compute_channels, opening->error))
+		context->channels_refused = true;
+	else
+		context->compute_channels++;
+	opening->channel = NULL;
+	pthread_mutex_unlock(&opening->lock);
+}
+
+bool channels_grow_unlocked(gpu_context *context)
+{
+	struct opening *opening = &context->opening;
+
+	if (!may_grow(context) ||
+	    prepare(context, BACKEND_COMPUTE, context->compute_channels, &opening->channel))
+		return false;
+	pthread_mutex_lock(&opening->lock);
+	context_unlock(context);
+	opening->error = open_on_device(context, opening->channel);
+	pthread_mutex_unlock(&opening->lock);
+	context_lock(context);
+	channels_settle(context);
+	return true;
+}
+
+static void grow(gpu_context *context)
+{
+	channels_settle(context);
+	while (may_grow(context) && get(context, BACKEND_COMPUTE, context->compute_channels))
 		context->compute_channels++;
 }
 
@@ -110,7 +175,8 @@ struct channel *channel_lease(gpu_stream *stream, enum backend_engine engine)
 	struct channel **pool = stream->context->channels[engine], *vacant = NULL;
 	unsigned int i;
 
-	channels_grow(stream->context);
+	if (engine == BACKEND_COMPUTE)
+		grow(stream->context);
 	for (i = 0; i < leased_channels[engine] && pool[i]; i++) {
 		if (pool[i]->last.stream == stream)
 			return pool[i];
@@ -124,6 +190,7 @@ struct channel *channel_lease(gpu_stream *stream, enum backend_engine engine)
 
 struct channel *channel_shared(gpu_context *context, enum backend_engine engine)
 {
+	channels_settle(context);
 	return get(context, engine, leased_channels[engine]) ?:
 		       context->channels[BACKEND_COMPUTE][leased_channels[BACKEND_COMPUTE]];
 }

@@ -9,6 +9,8 @@
 #ifndef LIBGPU_CORE_CHANNEL_H
 #define LIBGPU_CORE_CHANNEL_H
 
+#include <pthread.h>
+
 #include "libgpu/core/command.h"
 #include "libgpu/core/heap.h"
 
@@ -53,6 +55,12 @@ struct channel {
 	struct slot slot_table[]; /* for a compute channel */
 };
 
+struct opening {
+	pthread_mutex_t lock; /* held by the thread that opens it */
+	struct channel *channel;
+	int error;
+};
+
 /*
  * Open a compute channel to lease, and the shared one, which cannot be opened later while it is
  * needed. Others are a matter of speed, so they are allowed to fail.
@@ -60,10 +68,16 @@ struct channel {
 gpu_status channels_open(gpu_context *context);
 
 /*
- * Open a compute channel for each stream, up to the limit. The device makes that wait for running
- * blocks, which may themselves be waiting for the stream, so it is put off while there are any.
+ * There should be a compute channel for each stream, up to the limit. The device makes opening one
+ * wait for running blocks, which may themselves be waiting for the stream, so it is put off while
+ * there are any. It takes milliseconds, so the context's thread does it with the lock dropped, one
+ * at a time. What is still missing when work comes is opened then.
  */
-void channels_grow(gpu_context *context);
+bool channels_are_short(const gpu_context *context);
+/* False if it had nothing to do. */
+bool channels_grow_unlocked(gpu_context *context);
+/* Wait for the channel that is being opened, if any, and take it in. */
+void channels_settle(gpu_context *context);
 
 /* Once the group is closed. */
 void channels_free(gpu_context *context);

@@ -39,6 +39,7 @@ gpu_status context_open_group(gpu_context *context)
 
 void context_close_group(gpu_context *context)
 {
+	channels_settle(context);
 	if (context->group)
 		context->ops->group_close(context->group);
 	context->group = NULL;
@@ -57,6 +58,7 @@ static void init(gpu_context *context, struct device *device)
 	/* It is held for less time than a thread takes to fall asleep. */
 	context->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 	pthread_mutex_init(&context->load_lock, NULL);
+	pthread_mutex_init(&context->opening.lock, NULL);
 	pthread_cond_init(&context->woken, NULL);
 	pthread_cond_init(&context->service.wanted, NULL);
 	heaps_init(context);
@@ -112,6 +114,7 @@ static void destroy(gpu_context *context)
 	context_unlock(context);
 	pthread_cond_destroy(&context->service.wanted);
 	pthread_cond_destroy(&context->woken);
+	pthread_mutex_destroy(&context->opening.lock);
 	pthread_mutex_destroy(&context->load_lock);
 	pthread_mutex_destroy(&context->lock);
 	handle_delete(&context_pool, &context->handle);

@@ -47,6 +47,7 @@ struct gpu_context {
 	struct channel *channels[BACKEND_ENGINES][CHANNELS_PER_ENGINE];
 	unsigned int compute_channels; /* to lease */
 	bool channels_refused; /* the device would not open another */
+	struct opening opening;
 	bool lost_work;
 	struct service service;
 

@@ -23,6 +23,7 @@ struct gpu_exec {
 	gpu_stream *lanes[MAX_LANES];
 	struct ticket last; /* the end of its last launch */
 	u64 launches;
+	unsigned int priority; /* of that launch's stream, and so of the lanes and replays */
 	bool kernels_checked;
 	u64 code_version; /* the context's, when they were */
 };

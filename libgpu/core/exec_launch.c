@@ -79,6 +79,14 @@ static gpu_status check_kernels(gpu_exec *exec)
 	return status;
 }
 
+static void adopt_priority(gpu_exec *exec, unsigned int priority)
+{
+	exec_drop_replays(exec);
+	for (u32 lane = 1; lane < MAX_LANES && exec->lanes[lane]; lane++)
+		exec->lanes[lane]->priority = priority;
+	exec->priority = priority;
+}
+
 /* With the stream entered. */
 static gpu_status begin(gpu_exec *exec, gpu_stream *stream)
 {
@@ -88,6 +96,8 @@ static gpu_status begin(gpu_exec *exec, gpu_stream *stream)
 	if (exec->last.stream && exec->last.stream->dropped >= exec->last.value)
 		exec_drop_replays(exec);
 	exec->lanes[0] = stream;
+	if (exec->priority != stream->priority)
+		adopt_priority(exec, stream->priority);
 	return check_kernels(exec) ?: stream_join(stream) ?: stream_record_wait(stream, exec->last);
 }
 

@@ -22,8 +22,10 @@ pthread_mutex_t process_locks[LOCK_COUNT] = { [0 ... LOCK_COUNT - 1] = PTHREAD_M
 static void before_fork(void)
 {
 	process_lock(LOCK_OBJECTS);
-	list_for_each(gpu_context, context, &all_contexts, link)
+	list_for_each(gpu_context, context, &all_contexts, link) {
 		context_lock(context);
+		channels_settle(context);
+	}
 	for (int lock = LOCK_OBJECTS + 1; lock < LOCK_COUNT; lock++)
 		process_lock(lock);
 }

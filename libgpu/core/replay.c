@@ -31,7 +31,7 @@ static u64 link_size(const struct work *work)
 }
 
 /* @to may be write-combined, so each part is put together elsewhere, and written once. */
-static void write_chain(gpu_context *context, struct replay *replay,
+static void write_chain(gpu_stream *stream, struct replay *replay,
 			const struct work *const *launches, char *to)
 {
 	u64 address = replay->qmds.address;
@@ -44,7 +44,7 @@ static void write_chain(gpu_context *context, struct replay *replay,
 
 		replay->kernels[i] = work->launch.kernel;
 		replay->last_qmd = address;
-		chain_describe(context, &work->launch, address + offsetof(struct link, bank), &qmd,
+		chain_describe(stream, &work->launch, address + offsetof(struct link, bank), &qmd,
 			       &bank);
 		address += link_size(work);
 		chain_link(&qmd, address, replay->progress.address, i + 1);
@@ -63,13 +63,13 @@ static gpu_status upload(gpu_stream *stream, struct replay *replay,
 	gpu_status status;
 
 	if (replay->qmds.cpu) {
-		write_chain(context, replay, launches, replay->qmds.cpu);
+		write_chain(stream, replay, launches, replay->qmds.cpu);
 		return GPU_OK;
 	}
 	status = heap_alloc(context, BUFFER_HOST, size, &staging);
 	if (status)
 		return status;
-	write_chain(context, replay, launches, staging.cpu);
+	write_chain(stream, replay, launches, staging.cpu);
 	status = copy_record(
 		stream, (struct place){ context, replay->qmds.buffer, replay->qmds.address, NULL },
 		(struct place){ context, staging.buffer, staging.address, staging.cpu }, size,

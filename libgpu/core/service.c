@@ -69,6 +69,8 @@ static void *serve(void *data)
 		/* Not before: the work above may call too, and then no other call would wake it. */
 		service->called = false;
 
+		if (channels_grow_unlocked(context))
+			continue;
 		if (quiet_ticks < LINGERING_TICKS) {
 			bool held = !list_empty(&context->held);
 

@@ -18,6 +18,7 @@ enum service_level {
 	SERVICE_TRIMMING, /* garbage and caches */
 	SERVICE_WATCHING, /* held streams */
 	SERVICE_TICKING, /* deferred streams */
+	SERVICE_OPENING, /* channels: no level, but a need that always calls the thread */
 };
 
 struct service {

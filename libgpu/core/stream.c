@@ -58,7 +58,7 @@ gpu_status stream_create_locked(gpu_context *context, gpu_stream **result)
 
 	if (status)
 		return status;
-	stream->flags = stream->eager = stream->penalty = 0;
+	stream->flags = stream->priority = stream->eager = stream->penalty = 0;
 	stream->borrowed = false;
 	stream->id = ++last_id;
 	stream->faults = context->faults;
@@ -120,9 +120,11 @@ gpu_status stream_return(gpu_stream *stream, gpu_status status)
 
 gpu_status gpu_stream_create(gpu_context *context, unsigned int flags, gpu_stream **stream)
 {
+	unsigned int priority = GPU_STREAM_PRIORITY_OF(flags);
 	gpu_status status;
 
-	if (flags & ~GPU_STREAM_JOINS_DEFAULT)
+	if ((flags & ~GPU_STREAM_JOINS_DEFAULT) != GPU_STREAM_PRIORITY(priority) ||
+	    priority > GPU_PRIORITY_MAX)
 		return diag(GPU_ERROR_INVALID_VALUE, "unknown stream flags %#x", flags);
 	status = stream ? context_enter(context) : status_null("stream");
 	if (status)
@@ -130,8 +132,10 @@ gpu_status gpu_stream_create(gpu_context *context, unsigned int flags, gpu_strea
 	status = stream_create_locked(context, stream);
 	if (!status) {
 		(*stream)->flags = flags;
+		(*stream)->priority = priority;
 		context->user_streams++;
-		channels_grow(context);
+		if (channels_are_short(context))
+			service_wake(context, SERVICE_OPENING);
 		context->joining_streams += !!(flags & GPU_STREAM_JOINS_DEFAULT);
 	}
 	context_unlock(context);

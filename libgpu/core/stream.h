@@ -37,7 +37,7 @@ struct gpu_stream {
 	_Atomic u64 submitted;
 	u64 recorded;
 	struct queue queue;
-	unsigned int flags;
+	unsigned int flags, priority;
 	atomic_uint diverted; /* it takes no work of its own: see graph_capture.c */
 	enum tail tail;
 	struct channel *channel; /* where it last submitted, or NULL */

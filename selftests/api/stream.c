@@ -103,6 +103,32 @@ TEST(a_stream_created_on_a_busy_gpu_is_not_stalled)
 	CHECK_EQ(*seen, 5);
 }
 
+/* Its shared memory fills each SM, so the small grid needs a place that the large one wants. */
+TEST(a_higher_priority_overtakes_waiting_blocks)
+{
+	gpu_shape large = { .block = { 1 } }, small = { .grid = { 1 }, .block = { 1 } };
+	gpu_stream *urgent, *refused;
+	u32 *started, *stop;
+
+	start();
+	urgent = new_stream(GPU_STREAM_PRIORITY(1));
+	started = new_memory(GPU_MEMORY_DEVICE, 4);
+	stop = new_memory(GPU_MEMORY_DEVICE, 4);
+	large.grid[0] = 200 * device->sm_count;
+	large.dynamic_shared = small.dynamic_shared = device->block_shared_max;
+	OK(gpu_kernel_set_max_dynamic_shared(kernel("linger"), context, large.dynamic_shared));
+	OK(LAUNCH(stream, "linger", &large, &started, &stop));
+	while (!read_word(urgent, started))
+		;
+	OK(LAUNCH(urgent, "linger", &small, &started, &stop));
+	OK(gpu_stream_wait(urgent));
+	CHECK(read_word(urgent, started) < large.grid[0] / 2);
+	OK(gpu_fill(urgent, stop, 1, 4, 1));
+	CHECK_EQ(read_word(stream, started), large.grid[0] + 1);
+	EXPECT(gpu_stream_create(context, GPU_STREAM_PRIORITY(GPU_PRIORITY_MAX + 1), &refused),
+	       GPU_ERROR_INVALID_VALUE);
+}
+
 TEST(a_copy_overlaps_a_kernel)
 {
 	u32 *flag, *seen, *source;

@@ -100,6 +100,16 @@ KERNEL delay(uint32_t microseconds)
 		;
 }
 
+/* Each block counts itself, and then takes a while unless *stop is set. */
+KERNEL linger(uint32_t *started, const volatile uint32_t *stop)
+{
+	if (threadIdx.x)
+		return;
+	atomicAdd(started, 1);
+	for (uint64_t start = nanoseconds(); !*stop && nanoseconds() - start < 2000000;)
+		;
+}
+
 KERNEL __launch_bounds__(64) bounded(uint32_t *out)
 {
 	*out = 1;

@@ -139,7 +139,6 @@ CUresult cuFuncSetSharedMemConfig(CUfunction function, CUsharedconfig config)
 	return cuFuncLoad(function) ?: cuCtxSetSharedMemConfig(config);
 }
 
-/* This is the range that CUDA documents for a device without stream priorities. */
 CUresult cuCtxGetStreamPriorityRange(int *least, int *greatest)
 {
 	CUcontext context;
@@ -148,7 +147,7 @@ CUresult cuCtxGetStreamPriorityRange(int *least, int *greatest)
 	if (least)
 		*least = 0;
 	if (greatest)
-		*greatest = 0;
+		*greatest = -GPU_PRIORITY_MAX;
 	return CUDA_SUCCESS;
 }
 

@@ -1,24 +1,25 @@
 // SPDX-License-Identifier: MIT
-/* Streams and host functions. All streams have one priority. */
+/* Streams and host functions. */
 #include <stdlib.h>
 
 #include "libgpu/cuda/driver/driver.h"
 
-CUresult cuStreamCreate(CUstream *stream, unsigned int flags)
+/* CUDA's priorities count down from 0, and are clamped to the device's range. */
+CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned int flags, int priority)
 {
+	unsigned int level = priority > 0 ? 0 : min_u64(-(s64)priority, GPU_PRIORITY_MAX);
 	CUcontext context;
 
 	TRY(context_get(&context));
 	if (!stream || flags & ~CU_STREAM_NON_BLOCKING)
 		return CUDA_ERROR_INVALID_VALUE;
-	return result_of(gpu_stream_create(context->gpu, flags ? 0 : GPU_STREAM_JOINS_DEFAULT,
-					   (gpu_stream **)stream));
+	flags = GPU_STREAM_PRIORITY(level) | (flags ? 0 : GPU_STREAM_JOINS_DEFAULT);
+	return result_of(gpu_stream_create(context->gpu, flags, (gpu_stream **)stream));
 }
 
-/* CUDA clamps a priority to the device's range. */
-CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned int flags, __unused int priority)
+CUresult cuStreamCreate(CUstream *stream, unsigned int flags)
 {
-	return cuStreamCreate(stream, flags);
+	return cuStreamCreateWithPriority(stream, flags, 0);
 }
 
 CUresult cuStreamDestroy_v2(CUstream stream)
@@ -42,6 +43,7 @@ DRIVER_TWINS(cuStreamQuery, _ptsz, (CUstream stream),
 struct description {
 	CUcontext context;
 	unsigned int flags;
+	int priority;
 	u64 id;
 };
 
@@ -60,6 +62,7 @@ static CUresult describe(CUstream handle, struct description *description)
 	*description = (struct description){
 		.context = context,
 		.flags = blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING,
+		.priority = -(int)GPU_STREAM_PRIORITY_OF(info.flags),
 		.id = info.id,
 	};
 	return CUDA_SUCCESS;
@@ -77,7 +80,7 @@ PROPERTY(cuStreamGetCtx, CUcontext, it.context)
 PROPERTY(cuStreamGetDevice, CUdevice, it.context->device)
 PROPERTY(cuStreamGetFlags, unsigned int, it.flags)
 PROPERTY(cuStreamGetId, unsigned long long, it.id)
-PROPERTY(cuStreamGetPriority, int, 0)
+PROPERTY(cuStreamGetPriority, int, it.priority)
 
 static CUresult get_contexts(CUstream handle, CUcontext *context, CUgreenCtx *green)
 {

@@ -423,6 +423,14 @@ enum gpu_stream_flags {
 	GPU_STREAM_JOINS_DEFAULT = 1 << 0,
 };
 
+/*
+ * Flags for a priority from 0, the default, to GPU_PRIORITY_MAX, and the priority that flags hold.
+ * When an SM has room, a waiting block of the highest priority gets it. None is stopped for that.
+ */
+#define GPU_PRIORITY_MAX 5
+#define GPU_STREAM_PRIORITY(priority) ((unsigned int)(priority) << 8)
+#define GPU_STREAM_PRIORITY_OF(flags) ((unsigned int)(flags) >> 8)
+
 typedef struct gpu_stream_info {
 	gpu_context *context;
 	unsigned int flags;
