@@ -62,6 +62,7 @@ static void init(gpu_context *context, struct device *device)
 	pthread_cond_init(&context->woken, NULL);
 	pthread_cond_init(&context->service.wanted, NULL);
 	heaps_init(context);
+	context->epoch = 1;
 	context->device = device;
 	context->ops = device->backend->ops;
 	context->stack_size = DEFAULT_STACK_SIZE;

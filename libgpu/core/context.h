@@ -13,6 +13,7 @@
 #include "libgpu/core/check.h"
 #include "libgpu/core/console.h"
 #include "libgpu/core/device.h"
+#include "libgpu/core/garbage.h"
 #include "libgpu/core/handle.h"
 #include "libgpu/core/heap.h"
 #include "libgpu/core/routines.h"
@@ -41,8 +42,10 @@ struct gpu_context {
 	struct list streams, spare_streams, events, execs;
 	unsigned int user_streams;
 	atomic_uint joining_streams;
-	struct list busy; /* every stream with unfinished work, and some without */
-	size_t busy_count, garbage_count;
+	struct list busy; /* every stream with unfinished work, and some without: see stream.h */
+	size_t busy_count;
+	u64 epoch, joined_epoch; /* the default stream waits for the work of those up to this one */
+	struct dump dump;
 	struct list deferred, held; /* streams with queued commands: see submit.c */
 	struct channel *channels[BACKEND_ENGINES][CHANNELS_PER_ENGINE];
 	unsigned int compute_channels; /* to lease */

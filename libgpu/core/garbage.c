@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "libgpu/core/garbage.h"
 
-#include <assert.h>
 #include <stdlib.h>
 
 #include "libgpu/core/context.h"
 #include "libgpu/core/stream.h"
 
 enum {
-	NEWEST_HOLDS = 32 /* how far to look for a block to take back */
+	NEWEST_HOLDS = 32, /* how far to look for a block to take back */
+	STREAMS_PER_CALL = 16,
 };
 
 struct hold {
@@ -17,10 +17,16 @@ struct hold {
 	struct garbage *garbage;
 };
 
+/*
+ * What all streams hold needs a hold only from those that got work since the last such garbage,
+ * which stands for the rest as one more holder.
+ */
 struct garbage {
 	struct block block;
 	void (*release)(gpu_context *context, void *data);
 	void *data;
+	bool chained;
+	struct garbage *next;
 	size_t holders;
 	struct hold holds[];
 };
@@ -43,29 +49,38 @@ static void hold(gpu_stream *stream, struct garbage *garbage)
 
 static void add(gpu_context *context, gpu_stream *only, struct garbage *model)
 {
+	struct dump *dump = &context->dump;
 	struct garbage *garbage;
-	size_t holders;
+	size_t holds = 0;
 
-	if (!only)
-		garbage_collect(context);
-	holders = only ? !stream_is_idle(only) : context->busy_count;
-	if (!holders) {
+	if (only) {
+		holds = !stream_is_idle(only);
+	} else {
+		garbage_collect_lazily(context);
+		for_each_stream_since(stream, context, dump->epoch) holds++;
+	}
+	if (!holds && (only || !dump->newest)) {
 		release(context, model);
 		return;
 	}
 	/* With no memory to keep track of it, the only safe thing is never to release it. */
-	garbage = malloc(sizeof(*garbage) + holders * sizeof(struct hold));
+	garbage = malloc(sizeof(*garbage) + holds * sizeof(struct hold));
 	if (!garbage)
 		return;
 	*garbage = *model;
 	if (only) {
 		hold(only, garbage);
 	} else {
-		list_for_each(gpu_stream, stream, &context->busy, busy_link)
-			hold(stream, garbage);
+		for_each_stream_since(stream, context, dump->epoch) hold(stream, garbage);
+		if (dump->newest) {
+			dump->newest->next = garbage;
+			garbage->holders++;
+		}
+		garbage->chained = true;
+		dump->newest = garbage;
+		dump->epoch = context_end_epoch(context);
 	}
-	assert(garbage->holders == holders);
-	context->garbage_count++;
+	dump->count++;
 	service_wake(context, SERVICE_TRIMMING);
 }
 
@@ -92,27 +107,38 @@ bool garbage_take_block(gpu_stream *stream, u64 size, struct block *block)
 		if (garbage->holders > 1 || !heap_block_suits(&garbage->block, BUFFER_DEVICE, size))
 			continue;
 		*block = garbage->block;
+		garbage->block.buffer = NULL;
+		if (garbage->chained)
+			return true;
 		list_remove(link);
-		stream->context->garbage_count--;
+		stream->context->dump.count--;
 		free(garbage);
 		return true;
 	}
 	return false;
 }
 
+static void put(gpu_context *context, struct garbage *garbage)
+{
+	while (garbage && !--garbage->holders) {
+		struct garbage *next = garbage->next;
+
+		if (garbage == context->dump.newest)
+			context->dump.newest = NULL;
+		context->dump.count--;
+		release(context, garbage);
+		free(garbage);
+		garbage = next;
+	}
+}
+
 static void let_go(gpu_stream *stream, u64 completed)
 {
 	list_for_each(struct hold, hold, &stream->holds, link) {
-		struct garbage *garbage = hold->garbage;
-
 		if (hold->until > completed)
 			break;
 		list_remove(&hold->link);
-		if (--garbage->holders)
-			continue;
-		stream->context->garbage_count--;
-		release(stream->context, garbage);
-		free(garbage);
+		put(stream->context, hold->garbage);
 	}
 }
 
@@ -121,14 +147,22 @@ void garbage_collect_stream(gpu_stream *stream)
 	u64 completed = stream_completed(stream);
 
 	let_go(stream, completed);
-	if (completed == stream->recorded && !list_empty(&stream->busy_link)) {
+	if (completed == stream->recorded && stream->epoch) {
+		stream->epoch = 0;
 		list_remove(&stream->busy_link);
 		stream->context->busy_count--;
 	}
 }
 
+void garbage_collect_lazily(gpu_context *context)
+{
+	if (++context->dump.skipped * STREAMS_PER_CALL >= context->busy_count)
+		garbage_collect(context);
+}
+
 void garbage_collect(gpu_context *context)
 {
+	context->dump.skipped = 0;
 	list_for_each(gpu_stream, stream, &context->busy, busy_link)
 		garbage_collect_stream(stream);
 }

@@ -8,6 +8,13 @@
 
 #include "libgpu/core/heap.h"
 
+struct dump {
+	size_t count;
+	size_t skipped; /* calls of garbage_collect_lazily() */
+	struct garbage *newest; /* of those that all streams hold */
+	u64 epoch; /* that one waits for the work of the epochs up to this */
+};
+
 /* Free @block after the work recorded so far on @stream, or on every stream if that is NULL. */
 void garbage_add_block(gpu_context *context, gpu_stream *stream, struct block *block);
 
@@ -23,5 +30,7 @@ void garbage_collect_stream(gpu_stream *stream);
 
 /* The same for all streams, which also leaves only those with work in the busy list. */
 void garbage_collect(gpu_context *context);
+/* The same, but among many busy streams only so often that a call takes constant time. */
+void garbage_collect_lazily(gpu_context *context);
 
 #endif

@@ -127,13 +127,13 @@ static gpu_status alloc_block_locked(gpu_context *context, enum buffer_kind kind
 {
 	gpu_status status;
 
-	if (context->garbage_count)
-		garbage_collect(context);
+	if (context->dump.count)
+		garbage_collect_lazily(context);
 	status = heap_alloc(context, kind, size, block);
 	if (status != GPU_ERROR_OUT_OF_MEMORY)
 		return status;
 	/* Freed memory counts as free, so get it back: from work in flight, and from all caches. */
-	if (context->garbage_count) {
+	if (context->dump.count) {
 		context_unlock(context);
 		status = gpu_context_wait(context);
 		context_lock(context);

@@ -86,7 +86,7 @@ static void *serve(void *data)
 			service->level = SERVICE_WATCHING;
 			wait_sleep(context, wait_slice(now - min_u64(now, service->progress_at)),
 				   retry_held, context);
-		} else if (context->garbage_count || heaps_trim(context, 0)) {
+		} else if (context->dump.count || heaps_trim(context, 0)) {
 			struct timespec time = to_timespec(trim_at);
 
 			service->level = SERVICE_TRIMMING;

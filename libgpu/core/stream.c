@@ -31,6 +31,7 @@ static gpu_status new_stream(gpu_context *context, gpu_stream **result)
 	stream->signals->timeline = stream->signals->progress = 0;
 	list_init(&stream->queue_link);
 	list_init(&stream->busy_link);
+	list_init(&stream->followers);
 	list_init(&stream->holds);
 	*result = stream;
 	return GPU_OK;
@@ -171,6 +172,18 @@ gpu_status gpu_stream_describe(gpu_stream *stream, gpu_stream_info *info)
 	return status;
 }
 
+static void mark_busy(gpu_stream *stream)
+{
+	gpu_context *context = stream->context;
+
+	if (stream->epoch == context->epoch)
+		return;
+	context->busy_count += !stream->epoch;
+	stream->epoch = context->epoch;
+	list_remove(&stream->busy_link);
+	list_append(&context->busy, &stream->busy_link);
+}
+
 static struct command *append(gpu_stream *stream, enum command_type type, unsigned int engine,
 			      size_t data_size)
 {
@@ -184,10 +197,7 @@ static struct command *append(gpu_stream *stream, enum command_type type, unsign
 	command->awaited = command->cpu_can_do = false;
 	command->caller = trace_caller();
 	stream->recorded++;
-	if (list_empty(&stream->busy_link)) {
-		list_append(&stream->context->busy, &stream->busy_link);
-		stream->context->busy_count++;
-	}
+	mark_busy(stream);
 	return command;
 }
 
@@ -206,35 +216,47 @@ gpu_status stream_record_wait(gpu_stream *stream, struct ticket ticket)
 	return GPU_OK;
 }
 
-/* @joined is the last of @other's values that @stream waits for already. */
-static gpu_status follow(gpu_stream *stream, gpu_stream *other, u64 *joined)
+static gpu_status follow_default(gpu_stream *stream)
 {
+	gpu_stream *other = stream->context->default_stream;
 	gpu_status status;
 
-	if (*joined == other->recorded)
+	if (stream->joined_default == other->recorded)
 		return GPU_OK;
 	status = stream_record_wait(stream, stream_ticket(other));
 	if (!status)
-		*joined = other->recorded;
+		stream->joined_default = other->recorded;
 	return status;
+}
+
+/* The default stream goes to the end of the busy list when it records a wait, so it goes first. */
+static gpu_status follow_all(gpu_context *context)
+{
+	gpu_stream *stream = context->default_stream;
+
+	if (stream->epoch)
+		mark_busy(stream);
+	for_each_stream_since(other, context, context->joined_epoch)
+	{
+		gpu_status status = GPU_OK;
+
+		if (other->flags & GPU_STREAM_JOINS_DEFAULT)
+			status = stream_record_wait(stream, stream_ticket(other));
+		if (status)
+			return status;
+	}
+	context->joined_epoch = context_end_epoch(context);
+	return GPU_OK;
 }
 
 gpu_status stream_join(gpu_stream *stream)
 {
 	gpu_context *context = stream->context;
-	gpu_status status = GPU_OK;
 
 	if (stream->flags & GPU_STREAM_JOINS_DEFAULT)
-		return follow(stream, context->default_stream, &stream->joined_default);
-	if (stream != context->default_stream || !context->joining_streams)
-		return GPU_OK;
-	list_for_each(gpu_stream, other, &context->busy, busy_link) {
-		if (!status && other->flags & GPU_STREAM_JOINS_DEFAULT)
-			status = follow(stream, other, &other->default_joined);
-		if (other != stream)
-			garbage_collect_stream(other);
-	}
-	return status;
+		return follow_default(stream);
+	return stream == context->default_stream && context->joining_streams ? follow_all(context) :
+									       GPU_OK;
 }
 
 struct command *stream_record(gpu_stream *stream, enum command_type type, unsigned int engine,

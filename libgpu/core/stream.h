@@ -45,11 +45,12 @@ struct gpu_stream {
 	/* Values on the timeline. */
 	u64 alarm; /* an interrupt follows this one */
 	u64 dropped; /* a fault cancelled the GPU's work up to here */
-	u64 default_joined; /* the default stream waits for this one */
 	u64 joined_default; /* this stream waits for that one of the default stream */
 
 	/* See submit.c. */
-	struct list queue_link; /* in the context's deferred or held list */
+	struct list queue_link; /* in the context's deferred or held list, or among followers */
+	struct list followers; /* by the value that they wait for */
+	gpu_stream *leader;
 	u64 deferred_at; /* 0 unless it is deferred */
 	unsigned int eager, penalty;
 	bool calling;
@@ -57,6 +58,7 @@ struct gpu_stream {
 	gpu_status call_status;
 	struct job job;
 
+	u64 epoch; /* 0 unless it is in the busy list */
 	u64 id;
 	bool borrowed;
 	struct strand *strand; /* under LOCK_GRAPHS */
@@ -75,6 +77,21 @@ static inline u64 stream_completed(const gpu_stream *stream)
 static inline bool stream_is_idle(const gpu_stream *stream)
 {
 	return stream_completed(stream) == stream->recorded;
+}
+
+/*
+ * The busy list is sorted by the epoch in which each stream last got work. So those that got any
+ * since context_end_epoch() returned @since are found without a look at the others.
+ */
+#define for_each_stream_since(stream, context, since)                                           \
+	for (gpu_stream *stream = list_last(&(context)->busy, gpu_stream, busy_link), *before_; \
+	     &stream->busy_link != &(context)->busy && stream->epoch > (since) &&               \
+	     (before_ = list_last(&stream->busy_link, gpu_stream, busy_link), true);            \
+	     stream = before_)
+
+static inline u64 context_end_epoch(gpu_context *context)
+{
+	return context->epoch++;
 }
 
 /* A ticket with no stream is done. */

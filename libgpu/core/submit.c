@@ -10,7 +10,8 @@
  * Held: the oldest command cannot go yet. It is a host call behind GPU work, or a wait whose
  * signal has not been submitted, or there is no room or no channel for it. So whatever is in a
  * channel depends only on what is in channels already, and no pattern of waits can deadlock.
- * Waiters and the service thread retry.
+ * Waiters and the service thread retry. A stream that waits for another to submit is that one's
+ * follower, and is left alone until then.
  */
 #include "libgpu/core/submit.h"
 
@@ -29,7 +30,8 @@ enum {
 enum outcome {
 	SUBMITTED,
 	DEFERRED,
-	HELD
+	HELD,
+	FOLLOWING,
 };
 
 static void publish_oldest_deferral(gpu_context *context)
@@ -48,8 +50,9 @@ static void file_as(gpu_stream *stream, enum outcome outcome)
 			      stream->deferred_at	      ? DEFERRED :
 								HELD;
 
-	if (outcome == before)
+	if (outcome == before && !stream->leader)
 		return;
+	stream->leader = NULL;
 	list_remove(&stream->queue_link);
 	stream->deferred_at = outcome == DEFERRED ? now_ns() : 0;
 	if (outcome != SUBMITTED)
@@ -58,6 +61,34 @@ static void file_as(gpu_stream *stream, enum outcome outcome)
 	publish_oldest_deferral(context);
 	if (outcome != SUBMITTED)
 		service_wake(context, outcome == DEFERRED ? SERVICE_TICKING : SERVICE_WATCHING);
+}
+
+static u64 awaited_value(const struct list *follower)
+{
+	return queue_oldest(&container_of(follower, gpu_stream, queue_link)->queue)->wait.value;
+}
+
+static void file_as_follower(gpu_stream *stream, gpu_stream *leader)
+{
+	struct list *after = leader->followers.prev;
+
+	if (stream->leader == leader)
+		return;
+	file_as(stream, SUBMITTED);
+	while (after != &leader->followers &&
+	       awaited_value(after) > awaited_value(&stream->queue_link))
+		after = after->prev;
+	list_append(after->next, &stream->queue_link);
+	stream->leader = leader;
+}
+
+static void release_followers(gpu_stream *leader)
+{
+	list_for_each(gpu_stream, stream, &leader->followers, queue_link) {
+		if (awaited_value(&stream->queue_link) > leader->submitted)
+			break;
+		file_as(stream, HELD);
+	}
 }
 
 static void count_submitted(gpu_stream *stream)
@@ -77,6 +108,7 @@ static void run_call(struct job *job)
 	gpu_stream *stream = container_of(job, gpu_stream, job);
 	gpu_context *context = stream->context;
 	u64 start = trace_now();
+	bool followed;
 
 	console_flush(&context->console);
 	in_callback = stream->call.users;
@@ -86,10 +118,13 @@ static void run_call(struct job *job)
 	context_lock(context);
 	if (tracing && stream->call.users)
 		trace_cpu_command(stream, queue_oldest(&stream->queue), start);
+	followed = !list_empty(&stream->followers);
 	stream->calling = false;
 	queue_pop(&stream->queue);
 	complete_on_cpu(stream);
 	submit(stream, SUBMIT_ALL);
+	if (followed)
+		submit_held(context);
 	wait_wake_all(context);
 	context_unlock(context);
 }
@@ -169,7 +204,7 @@ static enum outcome submit_one(struct batch *batch, struct command *command, enu
 	} else if (command->type == COMMAND_WAIT) {
 		/* A fault drops no wait, since what it waits for may be a host call. */
 		if (command->wait.stream->submitted < command->wait.value)
-			return HELD;
+			return FOLLOWING;
 		if (ticket_is_done(command->wait))
 			command->type = COMMAND_NOTHING;
 	} else if (stream->submitted < stream->dropped) {
@@ -205,7 +240,7 @@ bool submit(gpu_stream *stream, enum submit_mode mode)
 {
 	enum outcome outcome = stream->calling ? HELD : SUBMITTED;
 	u64 before = stream->submitted;
-	struct command *command;
+	struct command *command = NULL;
 	struct batch batch;
 
 	batch_init(&batch, stream);
@@ -215,7 +250,11 @@ bool submit(gpu_stream *stream, enum submit_mode mode)
 			queue_pop(&stream->queue);
 	}
 	batch_end(&batch);
-	file_as(stream, outcome);
+	if (outcome == FOLLOWING)
+		file_as_follower(stream, command->wait.stream);
+	else
+		file_as(stream, outcome);
+	release_followers(stream);
 	return stream->submitted != before;
 }
 

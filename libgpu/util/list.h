@@ -41,6 +41,7 @@ static inline void list_remove(struct list *node)
 }
 
 #define list_first(head, type, member) container_of((head)->next, type, member)
+#define list_last(head, type, member) container_of((head)->prev, type, member)
 
 /* Declares @item. The body may remove it, but no other node. */
 #define list_for_each(type, item, head, member)                             \
