@@ -24,12 +24,19 @@ enum {
 	KEY_DIGITS = BASE16_ENCODE_LENGTH(sizeof(struct cache_key)),
 	NAME_SIZE = KEY_DIGITS + 32,
 	MAX_ENTRY_BYTES = CACHE_MAX_BYTES / 4,
+	SLACK_SHARE = 64,
 };
 
 struct cache_file {
 	char name[NAME_SIZE];
 	u64 used_ns, size;
 };
+
+/*
+ * A look at every file takes longer than a small kernel takes to compile. So a process adds a share
+ * of what it last found before it looks again.
+ */
+static _Atomic s64 spare_entries, spare_bytes;
 
 void cache_key_add(struct cache_key *key, const void *part, size_t size)
 {
@@ -175,6 +182,8 @@ static void trim(int folder)
 		if (total > CACHE_MAX_BYTES || i >= CACHE_MAX_ENTRIES)
 			unlinkat(folder, files[i].name, 0);
 	}
+	spare_entries = min_u64(count, CACHE_MAX_ENTRIES) / SLACK_SHARE;
+	spare_bytes = CACHE_MAX_BYTES / SLACK_SHARE;
 	free(files);
 }
 
@@ -205,7 +214,8 @@ void cache_put(const struct cache_key *key, const void *data, size_t size)
 
 		if (close(file) || !written || renameat(folder, draft, folder, name))
 			unlinkat(folder, draft, 0);
-		trim(folder);
+		if (--spare_entries < 0 || (spare_bytes -= size) < 0)
+			trim(folder);
 	}
 	close(folder);
 }

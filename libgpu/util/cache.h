@@ -10,7 +10,7 @@
 
 #include "libgpu/util/util.h"
 
-/* Beyond either limit, the entries that were used longest ago are removed. */
+/* Beyond either limit, give or take a 64th, the entries used longest ago are removed. */
 #define CACHE_MAX_BYTES GiB
 #define CACHE_MAX_ENTRIES 4096
 

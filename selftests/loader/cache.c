@@ -179,6 +179,16 @@ TEST(what_was_used_longest_ago_makes_room)
 	put("new", "three");
 	CHECK(has("used", "one") && has("new", "three"));
 	CHECK_EQ(list_files(), CACHE_MAX_ENTRIES);
+
+	/* A full folder is not read again for each entry, but it is before long. */
+	for (unsigned int i = 0; i <= CACHE_MAX_ENTRIES / 64; i++) {
+		char name[16];
+
+		CHECK_EQ(list_files(), CACHE_MAX_ENTRIES + i);
+		snprintf(name, sizeof(name), "%u", i);
+		put(name, "four");
+	}
+	CHECK_EQ(list_files(), CACHE_MAX_ENTRIES);
 }
 
 /* Each writer's entry has a size and a byte of its own, so a mixture or a gap would show. */
