@@ -5,6 +5,9 @@
  * It checks that a source has the hash that the sandbox claimed, and a compiler only ever sees one
  * source. So even PTX that takes over the compiler can spoil no entry but its own. Compilers stay
  * for a while, since a module's kernels are compiled one by one as they are launched.
+ *
+ * Loading LLVM takes several times as long as compiling a small kernel. So each compiler is a copy
+ * of one process, the mould, which has loaded it and never sees any PTX.
  */
 #include <cpuid.h>
 #include <errno.h>
@@ -43,7 +46,7 @@ struct conversation {
 	char *source;
 };
 
-static struct compiler compilers[MAX_COMPILERS];
+static struct compiler mould, compilers[MAX_COMPILERS];
 static char compiler_path[PATH_MAX];
 /* What every result depends on: the compiler and the CPU. */
 static struct cache_key base_key;
@@ -79,25 +82,64 @@ static int end_compiler(struct compiler *compiler)
 	return status;
 }
 
-static int start_compiler(struct compiler *compiler)
+static bool lose_compiler(struct compiler *compiler)
+{
+	int status = end_compiler(compiler);
+
+	if (WIFSIGNALED(status))
+		return diag(false, "the PTX compiler ended: %s", strsignal(WTERMSIG(status)));
+	if (WEXITSTATUS(status) == EXIT_NO_LIBRARY)
+		return diag(false, "%s cannot load its libraries: is LLVM 19 installed?",
+			    compiler_path);
+	return diag(false, "the PTX compiler ended with status %d", WEXITSTATUS(status));
+}
+
+static bool cannot_start(int error)
+{
+	return diag(false, "cannot start %s: %s", compiler_path, strerror(error));
+}
+
+static bool start_mould(void)
 {
 	char *arguments[] = { compiler_path, NULL };
 	posix_spawn_file_actions_t actions;
 	int ends[2], error;
 	pid_t pid = 0;
 
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
-		return errno;
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+		return cannot_start(errno);
 	posix_spawn_file_actions_init(&actions);
 	error = posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
 	error = error ?: posix_spawn(&pid, compiler_path, &actions, NULL, arguments, environ);
 	posix_spawn_file_actions_destroy(&actions);
 	close(ends[1]);
-	if (error)
+	if (error) {
 		close(ends[0]);
-	else
-		*compiler = (struct compiler){ .pid = pid, .socket = ends[0] };
-	return error;
+		return cannot_start(error);
+	}
+	mould = (struct compiler){ .pid = pid, .socket = ends[0] };
+	return true;
+}
+
+static bool start_compiler(struct compiler *compiler)
+{
+	bool answered;
+	int ends[2];
+	pid_t pid;
+
+	if (!mould.pid && !start_mould())
+		return false;
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return cannot_start(errno);
+	answered = !message_send(mould.socket, "", 1, &ends[1], 1) &&
+		   read_all(mould.socket, &pid, sizeof(pid));
+	close(ends[1]);
+	if (!answered || pid < 0) {
+		close(ends[0]);
+		return answered ? cannot_start(-pid) : lose_compiler(&mould);
+	}
+	*compiler = (struct compiler){ .pid = pid, .socket = ends[0] };
+	return true;
 }
 
 /* The one that has this source, or else a new one in place of the one used longest ago. */
@@ -112,9 +154,8 @@ static struct compiler *get_compiler(const struct cache_key *hash)
 			oldest = at;
 	}
 	end_compiler(oldest);
-	errno = start_compiler(oldest);
-	if (errno)
-		return diag(NULL, "cannot start %s: %m", compiler_path);
+	if (!start_compiler(oldest))
+		return NULL;
 	oldest->source_hash = *hash;
 	return oldest;
 }
@@ -143,22 +184,13 @@ static bool wait_unless_abandoned(struct compile_client *client)
 static bool ask_compiler(struct conversation *talk, struct compile_result *result)
 {
 	struct compiler *compiler = get_compiler(&talk->request.source_hash);
-	int status;
 
 	if (!compiler)
 		return false;
 	compiler->used_ns = now_ns();
 	talk->compiler =
 		(struct compile_client){ compiler->socket, pass_source, wait_unless_abandoned };
-	if (compile_ask(&talk->compiler, &talk->request, result))
-		return true;
-	status = end_compiler(compiler);
-	if (WIFSIGNALED(status))
-		return diag(false, "the PTX compiler ended: %s", strsignal(WTERMSIG(status)));
-	if (WEXITSTATUS(status) == EXIT_NO_LIBRARY)
-		return diag(false, "%s cannot load its libraries: is LLVM 19 installed?",
-			    compiler_path);
-	return diag(false, "the PTX compiler ended with status %d", WEXITSTATUS(status));
+	return compile_ask(&talk->compiler, &talk->request, result) || lose_compiler(compiler);
 }
 
 static void converse(int socket)
@@ -197,6 +229,7 @@ static void *serve(void *argument)
 		if (!poll(&event, 1, limit_ms)) {
 			for (int i = 0; i < MAX_COMPILERS; i++)
 				end_compiler(&compilers[i]);
+			end_compiler(&mould);
 			limit_ms = -1;
 			continue;
 		}

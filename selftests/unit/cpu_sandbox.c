@@ -82,19 +82,40 @@ static struct compile_result ask(const char *claimed, const char *sent)
 	return result;
 }
 
-TEST(one_source_cannot_be_compiled_under_the_hash_of_another)
+static void start_server(void)
 {
-	struct compile_result result;
 	int ends[2];
 
 	setenv("XDG_CACHE_HOME", "/dev/null", 1);
 	CHECK(!socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends));
 	CHECK(!compile_server_start(ends[0]));
 	supervisor = ends[1];
+}
+
+TEST(one_source_cannot_be_compiled_under_the_hash_of_another)
+{
+	struct compile_result result;
+
+	start_server();
 	result = ask(MODULE("good"), MODULE("evil"));
 	CHECK_EQ(result.error, -EIO);
 	free(result.data);
 	result = ask(MODULE("good"), MODULE("good"));
 	CHECK(!result.error && memmem(result.data, result.size, "good", 4));
 	free(result.data);
+}
+
+TEST(more_modules_than_compilers_each_get_their_own_answer)
+{
+	start_server();
+	for (int i = 0; i < 12; i++) {
+		char source[128], name[8];
+		struct compile_result result;
+
+		snprintf(name, sizeof(name), "k%d_", i % 6);
+		snprintf(source, sizeof(source), MODULE("%s"), name);
+		result = ask(source, source);
+		CHECK(!result.error && memmem(result.data, result.size, name, strlen(name)));
+		free(result.data);
+	}
 }

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
  * heddle-ptx: the PTX compiler as a program, and the only one that loads LLVM. The supervisor
- * starts one for each module, on a socket as its standard input. It confines itself before it
- * reads.
+ * starts it on a packet socket, and sends it a stream socket for each module. It answers with the
+ * pid of a copy of itself, or a negative errno. The copy confines itself before it reads.
  */
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "firmware/cpu/compile.h"
@@ -19,6 +21,7 @@
 #include "firmware/cpu/confine.h"
 #include "libgpu/util/diag.h"
 #include "libgpu/util/io.h"
+#include "libgpu/util/message.h"
 
 #define MAX_MEMORY (8 * GiB)
 
@@ -64,18 +67,12 @@ static int make(const struct compile_request *request, void **data, size_t *size
 	return ptx_compile(module, &request->variant, data, size);
 }
 
-int main(void)
+static int serve(int socket)
 {
 	struct compile_request request;
-	struct stat input;
 
-	if (fstat(STDIN_FILENO, &input) || !S_ISSOCK(input.st_mode)) {
-		fputs(COMPILER_PROGRAM " is started by the software GPU itself\n", stderr);
-		return 2;
-	}
-	/* This fails only where a lower limit is in force. */
-	setrlimit(RLIMIT_DATA, &(struct rlimit){ MAX_MEMORY, MAX_MEMORY });
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || confine(CONFINE_COMPILER))
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || dup2(socket, STDIN_FILENO) < 0 || close(socket) ||
+	    confine(CONFINE_COMPILER))
 		return EXIT_FAILURE;
 	while (read_all(STDIN_FILENO, &request, sizeof(request))) {
 		void *data = NULL;
@@ -87,6 +84,32 @@ int main(void)
 		if (!compile_answer(STDIN_FILENO, error, error ? diag_get() : data, size))
 			return EXIT_FAILURE;
 		free(data);
+	}
+	return EXIT_SUCCESS;
+}
+
+int main(void)
+{
+	struct stat input;
+	int socket;
+	char byte;
+
+	if (fstat(STDIN_FILENO, &input) || !S_ISSOCK(input.st_mode)) {
+		fputs(COMPILER_PROGRAM " is started by the software GPU itself\n", stderr);
+		return 2;
+	}
+	/* This fails only where a lower limit is in force. */
+	setrlimit(RLIMIT_DATA, &(struct rlimit){ MAX_MEMORY, MAX_MEMORY });
+	while (message_receive(STDIN_FILENO, &byte, 1, &socket, 1) > 0) {
+		/* The copy is the supervisor's child, which can then kill it and learn its end. */
+		pid_t pid = syscall(SYS_clone, CLONE_PARENT | SIGCHLD, NULL, NULL, NULL, 0);
+
+		if (!pid)
+			_exit(serve(socket));
+		pid = pid < 0 ? -errno : pid;
+		close(socket);
+		if (!write_all(STDIN_FILENO, &pid, sizeof(pid)))
+			return EXIT_FAILURE;
 	}
 	return EXIT_SUCCESS;
 }
