@@ -12,6 +12,7 @@
 #include <limits.h>
 #include <nettle/base16.h>
 #include <nettle/sha2.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -214,7 +215,8 @@ void cache_put(const struct cache_key *key, const void *data, size_t size)
 
 		if (close(file) || !written || renameat(folder, draft, folder, name))
 			unlinkat(folder, draft, 0);
-		if (--spare_entries < 0 || (spare_bytes -= size) < 0)
+		if (atomic_fetch_sub(&spare_entries, 1) < 1 ||
+		    atomic_fetch_sub(&spare_bytes, size) < (s64)size)
 			trim(folder);
 	}
 	close(folder);

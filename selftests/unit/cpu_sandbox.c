@@ -2,6 +2,7 @@
 /* What is left to a sandbox that a kernel has taken over: its system calls and its supervisor. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
