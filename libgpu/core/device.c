@@ -66,6 +66,8 @@ static void describe(struct device *device)
 		.maps_registered_memory = device->capabilities & BACKEND_PINS,
 		.has_clusters = from->code_format == BACKEND_CODE_CUBIN,
 		.pages_managed_memory = device->capabilities & BACKEND_PAGES,
+		.shares_host_memory = from->code_format == BACKEND_CODE_PTX &&
+				      device->capabilities & BACKEND_MAPS_VRAM,
 		.warp_size = HOPPER_WARP_SIZE,
 		.max_grid = { HOPPER_MAX_GRID_X, HOPPER_MAX_GRID_YZ, HOPPER_MAX_GRID_YZ },
 		.max_block = { HOPPER_MAX_BLOCK_THREADS, HOPPER_MAX_BLOCK_THREADS,

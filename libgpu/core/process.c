@@ -6,8 +6,6 @@
  */
 #include "libgpu/core/process.h"
 
-#include <signal.h>
-
 #include "libgpu/core/address.h"
 #include "libgpu/core/context.h"
 #include "libgpu/core/event.h"
@@ -55,20 +53,4 @@ static void after_fork_in_child(void)
 __attribute__((constructor)) static void watch_forks(void)
 {
 	pthread_atfork(before_fork, after_fork, after_fork_in_child);
-}
-
-int process_start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *data)
-{
-	sigset_t all, before;
-	int error;
-
-	sigfillset(&all);
-	sigdelset(&all, SIGSEGV);
-	sigdelset(&all, SIGBUS);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	error = pthread_create(thread, NULL, run, data);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (!error)
-		pthread_setname_np(*thread, name);
-	return error;
 }

@@ -7,7 +7,7 @@
 #ifndef LIBGPU_CORE_PROCESS_H
 #define LIBGPU_CORE_PROCESS_H
 
-#include <pthread.h>
+#include "libgpu/util/thread.h"
 
 enum process_lock {
 	LOCK_OBJECTS, /* the devices, the list of contexts, and each module's kernels */
@@ -32,8 +32,5 @@ static inline void process_unlock(enum process_lock lock)
 {
 	pthread_mutex_unlock(&process_locks[lock]);
 }
-
-/* Start a thread that takes none of the program's signals. Returns 0 or an errno. */
-int process_start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *data);
 
 #endif

@@ -107,7 +107,7 @@ bool service_start(gpu_context *context)
 
 	if (!service->started && !service->stopping)
 		service->started =
-			!process_start_thread(&service->thread, "heddle-service", serve, context);
+			!thread_start(&service->thread, "heddle-service", serve, context);
 	return service->started;
 }
 

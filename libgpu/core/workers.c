@@ -38,7 +38,7 @@ bool workers_submit(struct job *job)
 
 	process_lock(LOCK_WORKERS);
 	if (busy + queued >= threads && threads < MAX_THREADS &&
-	    !process_start_thread(&thread, "heddle-worker", work, NULL))
+	    !thread_start(&thread, "heddle-worker", work, NULL))
 		threads++;
 	accepted = threads;
 	if (accepted) {

@@ -124,6 +124,8 @@ typedef struct gpu_device_info {
 	uint32_t sm_threads, sm_blocks, sm_registers, sm_shared; /* what one SM holds */
 	uint32_t block_shared; /* a block's limit, unless its kernel raises it */
 	uint32_t block_shared_max, block_shared_reserved;
+
+	bool shares_host_memory; /* kernels use host memory as fast as its own */
 } gpu_device_info;
 
 /*
