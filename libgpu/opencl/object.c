@@ -59,6 +59,13 @@ cl_int object_release(void *handle, enum object_type type, cl_int invalid)
 	return CL_SUCCESS;
 }
 
+void *object_created(void *handle, cl_int error, cl_int *errcode_ret)
+{
+	if (error)
+		drop(handle, USER_REFERENCE);
+	return created(handle, error, errcode_ret);
+}
+
 cl_uint object_references(const void *handle)
 {
 	const struct object *object = handle;

@@ -79,12 +79,23 @@ struct destructor;
 cl_int destructor_add(struct destructor *_Atomic *stack, void *function, void *data);
 void destructors_run(struct destructor *stack, void *handle);
 
-/* For calls that return an object: `return created(error ? NULL : object, error, errcode_ret)`. */
+/* For calls that return an object: `return created(object, error, errcode_ret)`. */
 static inline void *created(void *object, cl_int error, cl_int *errcode_ret)
 {
 	if (errcode_ret)
 		*errcode_ret = error;
 	return error ? NULL : object;
+}
+
+/* The same for a new object, which is released if there is an error. */
+void *object_created(void *handle, cl_int error, cl_int *errcode_ret);
+
+/* A copy for free(). NULL if @data is, or if there is no memory. */
+static inline void *duplicate(const void *data, size_t size)
+{
+	void *copy = data ? malloc(size) : NULL;
+
+	return copy ? memcpy(copy, data, size) : NULL;
 }
 
 /* Queries */
@@ -110,12 +121,24 @@ struct _cl_platform_id {
 
 extern struct _cl_platform_id the_platform;
 
+#define VENDOR "Heddle"
+#define DRIVER_VERSION "0.1"
+#define OPENCL_VERSION "OpenCL 3.0 " VENDOR " " DRIVER_VERSION
+
 struct _cl_device_id {
 	struct object object;
 	unsigned int index; /* libgpu's */
+	/* Set by device_open(), so for any device of a context. */
 	const gpu_device_info *info;
 	bool unified; /* its memory is the host's, so buffers are mapped with no copy */
 };
+
+cl_int device_open(cl_device_id device);
+
+static inline u64 device_max_allocation(cl_device_id device)
+{
+	return device->info->memory_size / 4;
+}
 
 /* The devices of a @type, as clGetDeviceIDs() chooses them. */
 cl_int devices_of_type(cl_device_type type, cl_device_id devices[MAX_DEVICES], cl_uint *count);
@@ -143,6 +166,7 @@ struct _cl_context {
 	pthread_mutex_t lock;
 	pthread_cond_t changed; /* a user event has been set, or a held command has gone */
 	struct list held;
+	u64 passes; /* over that list */
 
 	cl_uint member_count;
 	struct member members[];
@@ -157,28 +181,37 @@ int context_find(cl_context context, cl_device_id device);
  */
 cl_int context_error(cl_context context, gpu_status status);
 
+bool context_can_allocate(cl_context context, size_t size);
+
+/* Wait for what the context's streams have been given. Held commands do not count. */
+void context_drain(cl_context context);
+
 /* Queues and commands */
+
+#define QUEUE_FLAGS                                                             \
+	((cl_command_queue_properties)(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | \
+				       CL_QUEUE_PROFILING_ENABLE))
 
 struct _cl_command_queue {
 	struct object object;
 	cl_context context;
 	unsigned int member;
 	gpu_stream *stream;
-	_Atomic cl_command_queue_properties flags;
+	cl_command_queue_properties flags;
 	cl_queue_properties *properties;
 	size_t properties_size;
 
 	pthread_mutex_t lock;
 	u64 issued; /* commands so far */
 	bool host_hazard; /* unfinished work may write host memory that libgpu does not know */
-	cl_event spare_events;
-	unsigned int spare_count;
+	_Atomic cl_event spare_events; /* any thread adds, but taking needs the lock */
 
 	/* These change under both the context's lock and the queue's. */
 	atomic_uint held, held_barriers;
 
-	/* Under the context's lock. See callback.c. */
-	struct list watched;
+	/* Under the context's lock. */
+	u64 stalled_pass, barred_pass; /* the last that left a command, and a barrier, held */
+	struct list watched; /* see callback.c */
 	bool has_watcher;
 };
 
@@ -193,7 +226,7 @@ enum access {
 };
 
 struct use {
-	cl_mem mem;
+	cl_mem mem; /* may be NULL */
 	size_t offset, size;
 	enum access access;
 };
@@ -226,6 +259,8 @@ struct events {
 	cl_event *result;
 };
 
+cl_int events_check(cl_context context, struct events events);
+
 /* The caller has checked @queue and the command. This checks @events. */
 cl_int enqueue(cl_command_queue queue, struct command *command, struct events events);
 
@@ -233,13 +268,24 @@ cl_int enqueue(cl_command_queue queue, struct command *command, struct events ev
 gpu_status issue_copy(struct command *command, cl_command_queue queue, gpu_box to, gpu_box from,
 		      gpu_extent extent);
 
+/* For issue(): repeat a pattern whose size is a power of two. */
+gpu_status issue_fill(cl_command_queue queue, char *to, size_t size, const void *pattern,
+		      size_t pattern_size);
+bool pattern_is_valid(const void *pattern, size_t pattern_size, size_t offset, size_t size);
+
 /* Memory objects */
+
+#define MIGRATION_FLAGS                                        \
+	((cl_mem_migration_flags)(CL_MIGRATE_MEM_OBJECT_HOST | \
+				  CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED))
 
 /* What is not a buffer does these itself. */
 struct mem_ops {
 	void (*destroy)(cl_mem mem); /* its own part only */
 	/* Under the queue's lock: bring its contents to the queue's device. */
 	gpu_status (*acquire)(cl_command_queue queue, const struct use *use);
+	/* What a kernel on that device is given for it, once it has been acquired. */
+	u64 (*argument)(cl_command_queue queue, const struct use *use);
 	cl_int (*unmap)(cl_command_queue queue, cl_mem mem, void *pointer, struct events events);
 };
 
@@ -267,6 +313,9 @@ static inline bool mem_is_buffer(cl_mem mem)
 	return object_is(mem, OBJECT_MEM) && mem->type == CL_MEM_OBJECT_BUFFER;
 }
 
+/* The checks that begin a command on a buffer. */
+cl_int buffer_check(cl_command_queue queue, cl_mem buffer);
+
 /* The checks of flags and host pointer that buffers and images share. */
 cl_int mem_check_flags(cl_mem_flags flags, const void *host_pointer);
 /* Check @flags for something that is made from @parent, and add those that it inherits. */
@@ -283,6 +332,11 @@ cl_mem mem_new(size_t size, cl_context context, cl_mem_object_type type, cl_mem_
 /* Bring a buffer's range to the queue's device, as enqueue() does for each use. */
 gpu_status buffer_acquire(cl_command_queue queue, const struct use *use);
 /* Where a buffer is on that device, once any of it has been acquired. */
-char *buffer_address(cl_mem buffer, cl_command_queue queue);
+char *buffer_address_on(cl_mem buffer, unsigned int member);
+
+static inline char *buffer_address(cl_mem buffer, cl_command_queue queue)
+{
+	return buffer_address_on(buffer, queue->member);
+}
 
 #endif

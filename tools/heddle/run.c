@@ -18,7 +18,7 @@
 
 static const char usage[] =
 	"Usage: heddle run [--check] [--device D] [--force] [--] PROGRAM [ARGUMENT...]\n"
-	"Run a program, and all that it starts, on Heddle's CUDA libraries in place of NVIDIA's.\n\n"
+	"Run a program, and all that it starts, on Heddle's CUDA and OpenCL in place of others.\n\n"
 	"  --check      report bad accesses and races in kernels, on the software GPU\n"
 	"  --device D   nvidia, drm or cpu; the default is the best one present\n"
 	"  --force      run a program even if it seems to need NVIDIA's own driver\n";
@@ -47,6 +47,17 @@ static void redirect_libraries(void)
 	free(list);
 }
 
+/* Debian's ICD loader, ocl-icd, reads the first of these, and Khronos's the second. */
+static void select_opencl(void)
+{
+	char library[PATH_MAX];
+
+	if (install_path("libheddle-opencl.so.1", library))
+		errx(EXIT_CANNOT_PREPARE, "%s", diag_get());
+	if (setenv("OCL_ICD_VENDORS", library, 1) || setenv("OCL_ICD_FILENAMES", library, 1))
+		err(EXIT_CANNOT_PREPARE, "OCL_ICD_VENDORS");
+}
+
 void run_program(char **argv, bool force)
 {
 	char path[PATH_MAX];
@@ -56,6 +67,7 @@ void run_program(char **argv, bool force)
 		exit(EXIT_CANNOT_RUN);
 	}
 	redirect_libraries();
+	select_opencl();
 	execute(*argv, argv);
 }
 

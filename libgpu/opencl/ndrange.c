@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: MIT
+/*
+ * An NDRange is one launch, unless it has more work-groups in some dimension than a grid can, or
+ * smaller ones at the end. Then each dimension is cut into runs, and each box of runs is a launch.
+ */
+#include "libgpu/opencl/kernel.h"
+
+enum {
+	GOOD_GROUP = 256,
+	GOOD_WIDTH = 64, /* if there are rows to stack: neighbours in both directions share lines */
+};
+
+struct launch {
+	struct command command;
+	struct entry *entry;
+	struct ndrange range;
+	u32 dynamic_shared;
+};
+
+/* Launch all of dimension @d and those below it. */
+static gpu_status launch_runs(const struct launch *launch, cl_command_queue queue,
+			      const void *params, int d, gpu_shape *shape, size_t first[3])
+{
+	size_t global = launch->range.global[d], local = launch->range.local[d];
+	size_t whole = global / local, most = queue_member(queue)->device->info->max_grid[d];
+	gpu_status status = GPU_OK;
+
+	for (first[d] = 0; first[d] < whole + !!(global % local) && !status;
+	     first[d] += shape->grid[d]) {
+		shape->grid[d] = min_u64(whole - first[d], most) ?: 1;
+		shape->block[d] = first[d] < whole ? local : global % local;
+		status = d ? launch_runs(launch, queue, params, d - 1, shape, first) :
+			     entry_launch(launch->entry, queue->stream, shape, params,
+					  &launch->range, first);
+	}
+	return status;
+}
+
+static gpu_status issue(struct command *command, cl_command_queue queue)
+{
+	const struct launch *launch = (struct launch *)command;
+	gpu_shape shape = { .dynamic_shared = launch->dynamic_shared };
+	cl_kernel kernel = command->keeps;
+	const void *params = command->data;
+	char late[MAX_PARAMS_SIZE];
+	size_t first[3];
+
+	if (kernel->late_params && command->data_size) {
+		params = memcpy(late, command->data, command->data_size);
+		for (u32 i = 0; i < command->use_count; i++) {
+			const struct use *use = &command->uses[i];
+			u64 word;
+
+			if (!use->mem)
+				continue;
+			word = use->mem->ops ? use->mem->ops->argument(queue, use) :
+					       (u64)buffer_address(use->mem, queue);
+			memcpy(late + launch->entry->args[i].offset, &word, sizeof(word));
+		}
+	}
+	return launch_runs(launch, queue, params, 2, &shape, first);
+}
+
+/* The largest up to @most, or if there is one, the largest that is a multiple of @step. */
+static size_t best_divisor(size_t size, size_t most, size_t step)
+{
+	size_t divisor;
+
+	if (size <= most)
+		return size;
+	for (divisor = align_down(most, step); divisor; divisor -= step)
+		if (size % divisor == 0)
+			return divisor;
+	for (divisor = most; size % divisor; divisor--)
+		;
+	return divisor;
+}
+
+/* Work-groups of at most @threads that divide the range. Returns their size. */
+static size_t divide(struct ndrange *range, const gpu_device_info *info, size_t threads)
+{
+	size_t *local = range->local;
+
+	local[0] = best_divisor(range->global[0], min_u64(threads, GOOD_WIDTH), info->warp_size);
+	local[1] = best_divisor(range->global[1], threads / local[0], 1);
+	local[2] = best_divisor(range->global[2],
+				min_u64(threads / (local[0] * local[1]), info->max_block[2]), 1);
+	local[0] = best_divisor(range->global[0], threads / (local[1] * local[2]), info->warp_size);
+	return local[0] * local[1] * local[2];
+}
+
+static void choose_local(struct ndrange *range, const struct instance *instance,
+			 const gpu_device_info *info)
+{
+	double items = (double)range->global[0] * range->global[1] * range->global[2];
+	size_t threads = GOOD_GROUP;
+
+	/* Smaller groups spread a small range over more of the device. */
+	while (threads > info->warp_size && items < threads * info->sm_count)
+		threads /= 2;
+	threads = min_u64(threads, instance->max_threads);
+	if (2 * divide(range, info, threads) > info->warp_size || items <= threads)
+		return;
+	/* The sizes have no good factors, and most of each warp would be idle. */
+	if (instance->entry->info->flags & KERNEL_UNIFORM) {
+		divide(range, info, instance->max_threads);
+		return;
+	}
+	for (int d = 0; d < 3; d++) {
+		range->local[d] = min_u64(min_u64(range->global[d], threads), info->max_block[d]);
+		threads /= range->local[d];
+	}
+}
+
+static cl_int check_local(const struct ndrange *range, const struct instance *instance,
+			  const gpu_device_info *info)
+{
+	const struct binary_kernel *facts = instance->entry->info;
+	const size_t *local = range->local;
+
+	for (int d = 0; d < 3; d++) {
+		if (local[d] > info->max_block[d])
+			return CL_INVALID_WORK_ITEM_SIZE;
+		if (!local[d] || (facts->required_size[0] && local[d] != facts->required_size[d]) ||
+		    (facts->flags & KERNEL_UNIFORM && range->global[d] % local[d]))
+			return CL_INVALID_WORK_GROUP_SIZE;
+	}
+	return local[0] * local[1] * local[2] > instance->max_threads ? CL_INVALID_WORK_GROUP_SIZE :
+									CL_SUCCESS;
+}
+
+static cl_int check_kernel(cl_command_queue queue, cl_kernel kernel,
+			   const struct instance **instance)
+{
+	if (!object_is(queue, OBJECT_QUEUE))
+		return CL_INVALID_COMMAND_QUEUE;
+	if (!object_is(kernel, OBJECT_KERNEL))
+		return CL_INVALID_KERNEL;
+	if (kernel->program->context != queue->context)
+		return CL_INVALID_CONTEXT;
+	return kernel_instance(kernel, queue->member, instance) ?:
+		       kernel->unset_count			? CL_INVALID_KERNEL_ARGS :
+								  CL_SUCCESS;
+}
+
+static cl_int enqueue_kernel(cl_command_queue queue, cl_command_type type, cl_kernel kernel,
+			     cl_uint dimensions, const size_t *offset, const size_t *global,
+			     const size_t *local, struct events events)
+{
+	const struct instance *instance;
+	cl_int error = check_kernel(queue, kernel, &instance);
+	const gpu_device_info *info;
+	struct ndrange *range;
+	struct launch launch;
+	const u32 *required;
+	bool empty = false;
+
+	if (error || dimensions < 1 || dimensions > 3)
+		return error ?: CL_INVALID_WORK_DIMENSION;
+	info = queue_member(queue)->device->info;
+	required = instance->entry->info->required_size;
+	range = &launch.range;
+	range->dimensions = dimensions;
+	for (cl_uint d = 0; d < 3; d++) {
+		range->offset[d] = d < dimensions && offset ? offset[d] : 0;
+		range->global[d] = d >= dimensions ? 1 : global ? global[d] : 0;
+		range->local[d] = d >= dimensions ? 1 : local ? local[d] : required[d];
+		if (range->offset[d] > SIZE_MAX - range->global[d])
+			return CL_INVALID_GLOBAL_OFFSET;
+		empty |= !range->global[d];
+	}
+	if (!empty && (local || required[0]))
+		error = check_local(range, instance, info);
+	else if (!empty)
+		choose_local(range, instance, info);
+	if (error || instance->shared_size + kernel->local_size > info->block_shared)
+		return error ?: CL_OUT_OF_RESOURCES;
+
+	launch.entry = instance->entry;
+	launch.dynamic_shared = kernel->dynamic_shared;
+	launch.command = (struct command){
+		.type = type,
+		.size = sizeof(launch),
+		.issue = empty ? NULL : issue,
+		.uses = kernel->uses,
+		.use_count = kernel->arg_count,
+		.data = kernel->params,
+		.data_size = launch.entry->info->params_size,
+		.keeps = kernel,
+	};
+	return enqueue(queue, &launch.command, events);
+}
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+			      const size_t *offset, const size_t *global, const size_t *local,
+			      cl_uint count, const cl_event *waits, cl_event *event)
+{
+	return enqueue_kernel(queue, CL_COMMAND_NDRANGE_KERNEL, kernel, dimensions, offset, global,
+			      local, (struct events){ count, waits, event });
+}
+
+cl_int clEnqueueTask(cl_command_queue queue, cl_kernel kernel, cl_uint count, const cl_event *waits,
+		     cl_event *event)
+{
+	return enqueue_kernel(queue, CL_COMMAND_TASK, kernel, 1, NULL, &(size_t){ 1 },
+			      &(size_t){ 1 }, (struct events){ count, waits, event });
+}
