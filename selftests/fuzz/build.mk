@@ -58,7 +58,7 @@ $(FUZZER)-decode: $(call fuzzed,$(O)/obj/tools/heddle/decode.o) $(O)/obj/tools/h
 # The device thread's loops turn as often as it is scheduled, which must not count as coverage.
 $(call fuzzed,$(addprefix $(O)/obj/firmware/server/,device.o mailbox.o)): FUZZ_COVERAGE :=
 $(FUZZER)-vfio_user: FUZZ_LIBS = -Wl,--wrap=device_request $(BACKEND_LIBS)
-$(FUZZER)-vfio_user: $(O)/obj/fuzzed/libserver.a $(BACKENDS)
+$(FUZZER)-vfio_user: $(O)/obj/fuzzed/libserver.a $(BACKENDS) | $(SOFT_GPU)
 
 TESTS += $(O)/selftests/fuzz/short
 $(O)/selftests/fuzz/short: selftests/fuzz/short.sh $(wildcard selftests/fuzz/found/*/*) \

@@ -4,6 +4,7 @@
 
 #include "libgpu/backend/cpu/cpu.h"
 #include "libgpu/util/diag.h"
+#include "libgpu/util/install.h"
 #include "libgpu/util/number.h"
 
 #define MAX_DEVICES 16
@@ -75,11 +76,24 @@ static unsigned int cpu_count(void)
 	return count;
 }
 
+static int find_program(void)
+{
+	char path[PATH_MAX];
+	int error = install_path(CPU_PROGRAM, path);
+
+	if (error || !access(path, F_OK))
+		return error;
+	return diag(
+		-ENODEV,
+		"the software GPU is not installed (there is no %s): install the package heddle-cpu, or build Heddle with LLVM",
+		path);
+}
+
 static int cpu_open(unsigned int index, struct backend_device **result)
 {
 	u64 host_size = cpu_machine_memory(), cores = cpu_machine_cores(), devices, vram_size;
 	struct cpu_device *device;
-	int error = count_devices(&devices);
+	int error = count_devices(&devices) ?: find_program();
 
 	if (error)
 		return error;

@@ -103,11 +103,6 @@ int cpu_spawn(struct backend_device *device, int socket)
 
 	if (error)
 		return error;
-	if (access(launch.path, F_OK))
-		return diag(
-			-ENODEV,
-			"the software GPU is not installed (there is no %s): install the package heddle-cpu, or build Heddle with LLVM",
-			launch.path);
 	choose_environment(&launch);
 	posix_spawn_file_actions_init(&launch.actions);
 	posix_spawnattr_init(&launch.attributes);
