@@ -43,8 +43,9 @@ static void visit(struct walk *walk, struct symbol *symbol, u32 depth)
 		return;
 	}
 	if (depth > MAX_CALL_DEPTH)
-		pool_fail(walk->pool, -ENOTSUP, "calls to %.200s are nested too deeply",
-			  symbol->name);
+		pool_fail(walk->pool, -ENOTSUP,
+			  "calls to %.200s are nested too deeply: the limit is %d", symbol->name,
+			  MAX_CALL_DEPTH);
 	open = pool_new(walk->pool, bool, 1);
 	map_put(walk->pool, &walk->open, symbol->index, NULL, 0, open);
 	vec_push(walk->pool, &reach->symbols, symbol);
@@ -94,20 +95,31 @@ void reach_find(struct pool *pool, const struct source *source, const struct fun
 	visit(&walk, kernel->symbol, 0);
 	if (walk.by_pointer) {
 		reach->unbounded_stack = true;
-		vec_for_each(symbol, &source->symbols)
-			if (symbol->address_taken && symbol->function)
-				visit(&walk, symbol, 1);
+		vec_for_each(symbol, &source->pointed_to)
+			visit(&walk, symbol, 1);
 	}
 	lay_out_shared(pool, reach);
+}
+
+/* A walk has a pool of its own, since thousands of kernels may each reach the same library. */
+static int measure_reach(struct pool *pool, const struct source *source,
+			 const struct function *kernel, struct reach *reach)
+{
+	if (!setjmp(pool->escape))
+		reach_find(pool, source, kernel, reach);
+	pool_free(pool);
+	return pool->error;
 }
 
 static void describe_kernel(struct source *source, const struct function *function,
 			    struct ptx_kernel *kernel)
 {
-	struct reach reach;
+	struct pool scratch = {};
+	struct reach reach = {};
 	char why[512] = "";
 
-	reach_find(&source->pool, source, function, &reach);
+	if (measure_reach(&scratch, source, function, &reach))
+		pool_escape(&source->pool, scratch.error);
 	*kernel = function->kernel;
 	kernel->shared_size = reach.shared_size;
 	kernel->local_size = min_u64(reach.local_size, UINT32_MAX);
@@ -163,6 +175,9 @@ static int describe(struct source *source)
 	if (setjmp(source->pool.escape))
 		return source->pool.error;
 	describe_variables(source);
+	vec_for_each(symbol, &source->symbols)
+		if (symbol->address_taken && symbol->function)
+			vec_push(&source->pool, &source->pointed_to, symbol);
 	vec_for_each(function, &source->functions)
 		if (function->is_kernel && function->symbol->function == function)
 			vec_push(&source->pool, &source->kernels, function);

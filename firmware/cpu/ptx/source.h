@@ -62,6 +62,7 @@ struct source {
 	struct ptx_module module;
 	struct pool pool;
 	VEC(struct symbol *) symbols;
+	VEC(struct symbol *) pointed_to; /* the functions whose addresses are taken */
 	VEC(struct function *) kernels;
 	VEC(struct function *) functions; /* kernels too */
 	struct map exported, opcodes;
