@@ -4,6 +4,7 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "libgpu/core/process.h"
 #include "libgpu/util/io.h"
@@ -70,7 +71,7 @@ gpu_status gpu_module_load(gpu_context *context, const void *image, size_t size,
 			   gpu_module **module)
 {
 	gpu_status status = !image ? status_null("image") :
-			    size   ? GPU_OK :
+			    size   ? program_check_size(size) :
 				     program_image_size(image, &size);
 	void *copy;
 
@@ -85,11 +86,14 @@ gpu_status gpu_module_load(gpu_context *context, const void *image, size_t size,
 
 gpu_status gpu_module_load_file(gpu_context *context, const char *path, gpu_module **module)
 {
+	struct stat file;
 	size_t size;
 	void *image;
 
 	if (!path)
 		return status_null("path");
+	if (!stat(path, &file) && program_check_size(file.st_size))
+		return GPU_ERROR_INVALID_IMAGE;
 	image = read_file(path, &size);
 	if (!image)
 		return diag(GPU_ERROR_FILE, "cannot read %s: %m", path);

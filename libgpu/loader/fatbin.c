@@ -76,7 +76,10 @@ static gpu_status unpack(const struct fatbin_entry *entry, struct code *code)
 	*code = (struct code){ entry->kind, payload, entry->payload_size, NULL };
 	if (!(entry->flags & (ENTRY_LZ4 | ENTRY_ZSTD)))
 		return GPU_OK;
-	if (entry->packed_size > entry->payload_size || !size || size > IMAGE_MAX_SIZE)
+	if (size > IMAGE_MAX_SIZE)
+		return diag(GPU_ERROR_INVALID_IMAGE,
+			    "the module's code unpacks to more than 1 GiB");
+	if (entry->packed_size > entry->payload_size || !size)
 		return damaged("a compressed entry has an impossible size");
 	bytes = malloc(size);
 	if (!bytes)

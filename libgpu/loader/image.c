@@ -41,6 +41,13 @@ bool image_is_host_object(const void *image, size_t size)
 	return has_magic(image, size, ELFMAG) && !is_for_cuda(image, size);
 }
 
+gpu_status program_check_size(u64 size)
+{
+	return size > IMAGE_MAX_SIZE ?
+		       diag(GPU_ERROR_INVALID_IMAGE, "the module is larger than 1 GiB") :
+		       GPU_OK;
+}
+
 gpu_status program_image_size(const void *image, size_t *size)
 {
 	if (is_wrapper(image, SIZE_MAX))
@@ -75,12 +82,10 @@ void codes_free(struct code *codes, unsigned int count)
 gpu_status image_find_code(const struct backend_info *device, const void *image, size_t size,
 			   struct code *code)
 {
-	gpu_status status = size ? GPU_OK : program_image_size(image, &size);
+	gpu_status status = size ? program_check_size(size) : program_image_size(image, &size);
 
 	if (status)
 		return status;
-	if (size > IMAGE_MAX_SIZE)
-		return diag(GPU_ERROR_INVALID_IMAGE, "the module is larger than 1 GiB");
 	if (is_fatbin(image, size)) {
 		status = fatbin_select(image, size, device, code);
 	} else if (!has_magic(image, size, ELFMAG)) {

@@ -101,6 +101,9 @@ struct program;
  */
 gpu_status program_image_size(const void *image, size_t *size);
 
+/* Refuse an image that is too large, before it is read or copied. */
+gpu_status program_check_size(u64 size);
+
 /* A @size of 0 trusts the image to tell its own. Only then are a wrapper's pointers followed. */
 gpu_status program_load(struct program_host *host, const void *image, size_t size,
 			struct program **program);

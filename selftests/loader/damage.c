@@ -25,17 +25,3 @@ TEST(a_fat_binary_cut_at_any_length_is_refused)
 {
 	truncate_everywhere("size.fatbin");
 }
-
-TEST(an_entry_may_not_unpack_to_any_size)
-{
-	enum {
-		FIRST_UNPACKED_SIZE = 16 + 0x38
-	};
-	size_t size;
-	u8 *image = fake_file("exact.fatbin", &size);
-
-	memcpy(image + FIRST_UNPACKED_SIZE, &(u64){ 64 * GiB }, sizeof(u64));
-	CHECK_EQ(fake_load(image, size), GPU_ERROR_INVALID_IMAGE);
-	CHECK_SAYS(diag_get(), "impossible size");
-	free(image);
-}

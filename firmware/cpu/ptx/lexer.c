@@ -106,7 +106,8 @@ struct token lexer_take(struct lexer *lexer)
 		lexer_fail(lexer, "stray byte 0x%02x", (u8)c);
 	}
 	if (length > MAX_TOKEN)
-		lexer_fail(lexer, "a name or a number is too long");
+		lexer_fail(lexer, "a name or a number is too long: the limit is %d bytes",
+			   MAX_TOKEN);
 	token->length = length;
 	lexer->at += length;
 	return taken;
@@ -217,7 +218,8 @@ static struct ptx_atom unary(struct lexer *lexer, u32 depth)
 	char sign;
 
 	if (depth > MAX_NESTING)
-		lexer_fail(lexer, "the expression is nested too deeply");
+		lexer_fail(lexer, "the expression is nested too deeply: the limit is %d",
+			   MAX_NESTING);
 	if (lexer_accept(lexer, "WARP_SZ"))
 		return (struct ptx_atom){ .kind = PTX_INTEGER, .bits = 32 };
 	if (lexer_accept(lexer, "(")) {

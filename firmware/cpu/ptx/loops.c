@@ -145,7 +145,8 @@ static void order_loop(struct graph *g, block_list *order, block_list *blocks, s
 	loop->parent = parent;
 	loop->depth = parent ? parent->depth + 1 : 1;
 	if (loop->depth > MAX_LOOP_DEPTH)
-		pool_fail(g->pool, -ENOTSUP, "its loops are nested too deeply");
+		pool_fail(g->pool, -ENOTSUP, "its loops are nested too deeply: the limit is %d",
+			  MAX_LOOP_DEPTH);
 	vec_push(g->pool, &g->loops, loop);
 	vec_for_each(block, blocks)
 		block->mark = mark;

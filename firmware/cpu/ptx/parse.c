@@ -12,6 +12,8 @@
 #define MAX_VARIABLE (1024 * GiB)
 #define MAX_ALIGN (64 * KiB)
 #define MAX_DIMENSIONS 8
+/* A row that is cut short is padded, so a few bytes of text can stand for this many. */
+#define MAX_FILLED (64 << 20)
 
 /* "%r<8>" is kept under "%r" in a scope of its own kind, and its members are made on first use. */
 #define FAMILY_OF(scope) ((u64)1 << 32 | (scope))
@@ -259,6 +261,9 @@ static void parse_initializer(struct parser *p, struct symbol *variable, const u
 		bool braced = lexer_sees(&p->lexer, "{");
 
 		parse_initializer(p, variable, strides + 1, depth - 1);
+		if (braced && end > MAX_FILLED)
+			lexer_fail(&p->lexer, "nested initial values may fill at most %d MiB",
+				   MAX_FILLED >> 20);
 		while (braced && variable->data.count < end)
 			vec_push(p->pool, &variable->data, 0);
 	} while (lexer_accept(&p->lexer, ","));

@@ -318,7 +318,8 @@ static void parse_block(struct parser *p)
 			parse_instruction(p, lexer_word(lexer), guard);
 		} else if (lexer_accept(lexer, "{")) {
 			if (++depth > MAX_SCOPE_DEPTH)
-				lexer_fail(lexer, "braces are nested too deeply");
+				lexer_fail(lexer, "braces are nested too deeply: the limit is %d",
+					   MAX_SCOPE_DEPTH);
 			parser_open_scope(p);
 		} else if (lexer_accept(lexer, "}")) {
 			p->scope = p->parents.at[p->scope];

@@ -1,0 +1,5 @@
+# SPDX-License-Identifier: MIT
+
+TESTS += $(call test_programs,limits,c)
+$(O)/selftests/limits/%: $(O)/obj/selftests/limits/%.o $(HARNESS) $(LIBGPU)
+	$(call link,-L$(O)/lib -lgpu -lzstd -Xlinker -rpath='$$ORIGIN/../../lib')
