@@ -51,7 +51,7 @@ static gpu_status load_packed(size_t size, u64 claim)
 	char *text = malloc(size);
 
 	CHECK(text);
-	memcpy(memset(text, ' ', size), kernel, strlen(kernel));
+	memcpy(memset(text, ' ', size), kernel, sizeof(kernel) - 1);
 	image.payload_size = ZSTD_compress(image.payload, sizeof(image.payload), text, size, 1);
 	free(text);
 	image.packed_size = image.payload_size;
