@@ -22,8 +22,9 @@ $(BENCH_OBJ)/images.o: private BASE_CFLAGS += -Wa,-I$(BENCH_OBJ)
 
 # Heddle's CUDA libraries only lend their names here. A RUNPATH comes after LD_LIBRARY_PATH, so a
 # program finds NVIDIA's runtime unless it is told otherwise.
+BENCH_TOOLKIT = $(if $(filter $(O)/cuda,$(CUDA_HOME)),$$ORIGIN/../../cuda,$(abspath $(CUDA_HOME)))
 BENCH_LIBS_runtime = $(LIBCUDART) -lstdc++ \
-	-Wl,--enable-new-dtags,-rpath=$(abspath $(CUDA_HOME))/lib64:/usr/local/cuda/lib64
+	-Wl,--enable-new-dtags,-rpath='$(BENCH_TOOLKIT)/lib64:/usr/local/cuda/lib64'
 BENCH_LIBS_driver = $(LIBCUDA)
 BENCH_LIBS_native = -L$(O)/lib -lgpu -Wl,-rpath='$$ORIGIN/..'
 BENCH_LIBS_opencl = -lOpenCL
