@@ -25,12 +25,19 @@ NVCC := $(CUDA_HOME)/bin/nvcc
 # libcudart.so.12 is built if this has CUDA 12.9's headers, which `make setup` installs.
 CUDA12_HOME ?= $(O)/cuda12
 
+ifneq ($(shell echo '__GNUC__ >= 16' | $(CC) -E -P - 2>/dev/null | { read -r test && echo $$(($$test)); }),1)
+ifneq ($(filter-out clean uninstall,$(or $(MAKECMDGOALS),all)),)
+$(error Heddle needs GCC 16 or later, which $(CC) is not: put one first on the PATH)
+endif
+endif
+
+STANDARD := -std=gnu23
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror -Wmissing-prototypes -Wstrict-prototypes -Wshadow -Wvla
 BASE_CPPFLAGS := -D_GNU_SOURCE -I. -Ilibgpu/include
-BASE_CFLAGS := -std=gnu11 -fPIC -fvisibility=hidden -fno-strict-aliasing -pthread $(WARNINGS)
+BASE_CFLAGS := $(STANDARD) -fPIC -fvisibility=hidden -fno-strict-aliasing -pthread $(WARNINGS)
 BASE_LDFLAGS := -pthread -Wl,--as-needed -Wl,-z,defs
-NVCCFLAGS := -O2 -cudart shared -arch=sm_90 -I.
+NVCCFLAGS := -std=c++20 -O2 -cudart shared -arch=sm_90 -I.
 
 # $(call objects,FOLDERS): an object for each C file directly in those folders.
 objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
@@ -48,8 +55,8 @@ compile = $(call step,CC) $(CC) $(1) $(BASE_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ 
 link = $(call step,LD) $(CC) $(CFLAGS) $(BASE_LDFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(1) \
 	$(UTIL_LIBS)
 
-PACKAGES := gcc g++ pkg-config
-TEST_PACKAGES := clang-format clang-tidy shellcheck python3 black flake8 mypy
+PACKAGES := binutils libc6-dev pkg-config
+TEST_PACKAGES := clang-format clang-tidy-22 shellcheck python3 black flake8 mypy
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
@@ -97,7 +104,7 @@ FORMATTED := $(C_FILES) $(foreach type,h cu cuh cl,$(call sources,*.$(type)))
 
 # The module is kernel code: sparse and checkpatch lint it, in kmod/build.mk.
 $(O)/lint/%.ok: %.c $(O)/obj/%.o .clang-tidy
-	$(call step,TIDY) clang-tidy --quiet $< -- -std=gnu11 $(call cppflags,$<) >$@.log 2>&1 \
+	$(call step,TIDY) clang-tidy-22 --quiet $< -- $(STANDARD) $(call cppflags,$<) >$@.log 2>&1 \
 		|| { cat $@.log; exit 1; }; mv $@.log $@
 
 lint: $(patsubst %.c,$(O)/lint/%.ok,$(filter-out kmod/% $(UNBUILT),$(C_FILES)))

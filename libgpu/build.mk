@@ -34,7 +34,7 @@ $(O)/obj/$(1).calls.o: $(O)/obj/$(1).calls.c
 		-c -o $$@ $$<
 endef
 # $(call list_prototypes,PREPROCESSOR FLAGS)
-list_prototypes = $(Q)gcc $(1) -std=gnu11 -w -fsyntax-only -aux-info $@ $<
+list_prototypes = $(Q)$(CC) $(1) $(STANDARD) -w -fsyntax-only -aux-info $@ $<
 $(O)/obj/%.aux: %.c $(O)/obj/%.o
 	$(call list_prototypes,$(call cppflags,$<))
 $(O)/obj/%.bodies.o: $(O)/obj/%.all.o $(O)/obj/%.calls.c
