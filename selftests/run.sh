@@ -61,6 +61,13 @@ for group in "${groups[@]}"; do
 			fi
 			;;
 		cuda) run "$name" "$build/bin/heddle" run "$test" ;;
+		opencl)
+			run "$name" "$build/bin/heddle" run "$test"
+			if [ "$name" = opencl/api ]; then
+				run "$name (no VRAM mapping)" env HEDDLE_DISABLE=vram-map \
+					"$build/bin/heddle" run "$test"
+			fi
+			;;
 		*) run "$name" "$test" ;;
 		esac
 	done

@@ -4,6 +4,7 @@ PACKAGES += opencl-c-headers
 LIBOPENCL := $(O)/lib/heddle/libheddle-opencl.so.1
 OPENCL_DISPATCH := $(O)/gen/opencl/dispatch.c
 
+CPPFLAGS_libgpu/opencl += -DDRIVER_VERSION='"$(VERSION)"'
 $(call objects,libgpu/opencl): BASE_CFLAGS += -fno-plt -fno-semantic-interposition
 
 $(eval $(call traced_rules,libgpu/opencl))

@@ -122,7 +122,6 @@ struct _cl_platform_id {
 extern struct _cl_platform_id the_platform;
 
 #define VENDOR "Heddle"
-#define DRIVER_VERSION "0.1"
 #define OPENCL_VERSION "OpenCL 3.0 " VENDOR " " DRIVER_VERSION
 
 struct _cl_device_id {

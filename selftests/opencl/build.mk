@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: MIT
+# Each folder here is one program, which gets Heddle from `heddle run` through the system's loader.
+# All but heddle test what the specification asks of any platform.
+
+TEST_PACKAGES += ocl-icd-opencl-dev
+OPENCL_TESTS := $(patsubst %/,%,$(sort $(dir $(wildcard selftests/opencl/*/*.c))))
+TESTS += $(addprefix $(O)/,$(OPENCL_TESTS))
+
+define opencl_test
+$(O)/$(1): $(call objects,selftests/opencl $(1)) $(HARNESS)
+	$$(call link,-lOpenCL -lm)
+endef
+$(foreach test,$(OPENCL_TESTS),$(eval $(call opencl_test,$(test))))
