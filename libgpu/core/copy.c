@@ -285,7 +285,7 @@ static void copy_in_call(gpu_status status, void *data)
 	free(later);
 }
 
-static gpu_status copy_later(gpu_stream *stream, struct place to, struct place from, size_t size)
+gpu_status copy_later(gpu_stream *stream, struct place to, struct place from, size_t size)
 {
 	struct later *later = malloc(sizeof(*later));
 

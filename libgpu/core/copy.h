@@ -18,6 +18,9 @@ gpu_status copy_record_for_cpu(gpu_stream *stream, struct place to, struct place
 /* Copy between any places. One with no buffer is finished with when this returns. */
 gpu_status copy_places(gpu_stream *stream, struct place to, struct place from, size_t size);
 
+/* The same from a host call, so that both ends are used in stream order. */
+gpu_status copy_later(gpu_stream *stream, struct place to, struct place from, size_t size);
+
 /* The same on a stream of its own, which it waits for. */
 gpu_status copy_now(gpu_context *context, struct place to, struct place from, size_t size);
 

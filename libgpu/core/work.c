@@ -205,7 +205,7 @@ static gpu_status add_copy(gpu_stream *stream, const gpu_work *what)
 	status = stream_enter(stream);
 	if (!status)
 		status = stream_leave(stream, copy_record_for_cpu(stream, to, from, extent.width));
-	return status == GPU_NOT_READY ? add_errand(stream, what) : status;
+	return status == GPU_NOT_READY ? copy_later(stream, to, from, extent.width) : status;
 }
 
 gpu_status gpu_stream_add(gpu_stream *stream, const gpu_work *what)
