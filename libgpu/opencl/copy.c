@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Reads, writes and copies of buffers. Each is a copy between two boxes. */
-#include "libgpu/opencl/opencl.h"
+#include "libgpu/opencl/storage.h"
 
 enum {
 	/* From here on, handing a copy to another thread costs little beside the copy. */
@@ -47,6 +47,10 @@ gpu_status issue_copy(struct command *command, cl_command_queue queue, gpu_box t
 			 gpu_stream_query(queue->stream) == GPU_OK;
 	}
 	queue->host_hazard = !direct;
+	for (unsigned int i = 0; !direct && i < command->use_count; i++)
+		if (command->uses[i].mem->storage &&
+		    (extent.rows > 1 || extent.planes > 1 || queue->context->member_count > 1))
+			command->uses[i].mem->storage->needs_drain = true;
 	if (!direct)
 		return gpu_stream_add(queue->stream,
 				      &(gpu_work){ GPU_WORK_COPY, .copy = { to, from, extent } });

@@ -44,7 +44,8 @@ static gpu_status place(cl_command_queue queue, struct mapping *mapping)
 	if (storage->shared || buffer->host_pointer) {
 		mapping->pointer = (char *)(buffer->host_pointer ?: buffer_address(buffer, queue)) +
 				   mapping->range.offset;
-		storage->host_pointer_used = !storage->shared;
+		if (!storage->shared)
+			storage->needs_drain = true;
 		return GPU_OK;
 	}
 	pthread_mutex_lock(&storage->lock);

@@ -60,7 +60,7 @@ static void destroy(struct object *object)
 	cl_mem mem = (cl_mem)object;
 
 	/* Commands do not hold the object, and the user may now free what it was made from. */
-	if (mem->destructors || (mem->storage && mem->storage->host_pointer_used))
+	if (mem->destructors || (mem->storage && mem->storage->needs_drain))
 		context_drain(mem->context);
 	if (mem->ops) {
 		mem->ops->destroy(mem);

@@ -15,7 +15,9 @@ struct storage {
 	size_t size;
 	bool shared; /* the host and the one device use copies[0], so maps copy nothing */
 	bool borrowed; /* copies[0] is the user's SVM */
-	atomic_bool host_pointer_used; /* by a command, which may still be running */
+	/* gpu_free() is not enough for some command: it uses the user's memory, or finds ours late.
+	 */
+	atomic_bool needs_drain;
 
 	pthread_mutex_t lock;
 	char *mirror; /* pinned memory for maps, or NULL */

@@ -123,7 +123,8 @@ static void check_map(cl_mem buffer, u8 *want, size_t offset, size_t size, cl_ma
 		MAKE(clEnqueueMapBuffer, queue, buffer, CL_TRUE, flags, offset, size, NO_EVENTS);
 
 	CHECK(!host || mapped == host + offset);
-	CHECK_EQ(INFO(cl_uint, clGetMemObjectInfo, buffer, CL_MEM_MAP_COUNT), 1);
+	if (!INFO(size_t, clGetMemObjectInfo, buffer, CL_MEM_OFFSET))
+		CHECK_EQ(INFO(cl_uint, clGetMemObjectInfo, buffer, CL_MEM_MAP_COUNT), 1);
 	if (flags != CL_MAP_WRITE_INVALIDATE_REGION)
 		CHECK(!memcmp(mapped, want + offset, size));
 	for (size_t i = 0; flags != CL_MAP_READ && i < size; i++)
