@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Reads, writes and copies of buffers. Each is a copy between two boxes. */
+#include <stdckdint.h>
+
 #include "libgpu/opencl/storage.h"
 
-enum {
-	/* From here on, handing a copy to another thread costs little beside the copy. */
-	MIN_BACKGROUND = 4 * MiB
-};
+/* From here on, handing a copy to another thread costs little beside the copy. */
+#define MIN_BACKGROUND (4 * MiB)
 
 /* A box in a buffer, or else in the host's memory. */
 struct side {
@@ -21,11 +21,38 @@ struct copy_command {
 	gpu_extent extent;
 };
 
-static bool is_vram(const void *pointer)
+enum place {
+	PAGEABLE, /* or anything else that is not of the queue's own gpu_context */
+	PINNED,
+	VRAM,
+};
+
+static enum place place_of(cl_command_queue queue, const void *pointer)
 {
 	gpu_memory_info info;
 
-	return !gpu_memory_describe(pointer, &info) && info.kind == GPU_MEMORY_DEVICE;
+	if (gpu_memory_describe(pointer, &info) || info.context != queue_member(queue)->gpu)
+		return PAGEABLE;
+	return info.kind == GPU_MEMORY_DEVICE ? VRAM : PINNED;
+}
+
+static gpu_status copy_directly(cl_command_queue queue, gpu_box to, gpu_box from, gpu_extent extent)
+{
+	if (extent.rows == 1 && extent.planes == 1)
+		return gpu_copy(queue->stream, to.pointer, from.pointer, extent.width);
+	return gpu_copy_box(queue->stream, &to, &from, extent);
+}
+
+static gpu_status copy_in_background(const struct command *command, cl_command_queue queue,
+				     gpu_box to, gpu_box from, gpu_extent extent)
+{
+	bool finds_late = extent.rows > 1 || extent.planes > 1 || queue->context->member_count > 1;
+
+	for (unsigned int i = 0; finds_late && i < command->use_count; i++)
+		if (command->uses[i].mem->storage)
+			command->uses[i].mem->storage->needs_drain = true;
+	return gpu_stream_add(queue->stream,
+			      &(gpu_work){ GPU_WORK_COPY, .copy = { to, from, extent } });
 }
 
 /*
@@ -35,28 +62,23 @@ static bool is_vram(const void *pointer)
 gpu_status issue_copy(struct command *command, cl_command_queue queue, gpu_box to, gpu_box from,
 		      gpu_extent extent)
 {
-	bool direct = command->may_wait;
+	enum place target = place_of(queue, to.pointer), source = place_of(queue, from.pointer);
+	bool small = extent.width * extent.rows * extent.planes < MIN_BACKGROUND;
+	gpu_status status = GPU_OK;
 
-	if (direct && queue->host_hazard) {
-		gpu_status status = gpu_stream_wait(queue->stream);
-
-		if (status)
-			return status;
-	} else if (!direct && extent.width * extent.rows * extent.planes < MIN_BACKGROUND) {
-		direct = (!queue->host_hazard && is_vram(to.pointer)) ||
-			 gpu_stream_query(queue->stream) == GPU_OK;
+	if (target != PAGEABLE && source != PAGEABLE)
+		return copy_directly(queue, to, from, extent);
+	if (command->may_wait) {
+		if (source == PAGEABLE && queue->host_hazard)
+			status = gpu_stream_wait(queue->stream);
+	} else if (!small || ((target != VRAM || queue->host_hazard) &&
+			      gpu_stream_query(queue->stream) != GPU_OK)) {
+		queue->host_hazard |= target == PAGEABLE;
+		return copy_in_background(command, queue, to, from, extent);
 	}
-	queue->host_hazard = !direct;
-	for (unsigned int i = 0; !direct && i < command->use_count; i++)
-		if (command->uses[i].mem->storage &&
-		    (extent.rows > 1 || extent.planes > 1 || queue->context->member_count > 1))
-			command->uses[i].mem->storage->needs_drain = true;
-	if (!direct)
-		return gpu_stream_add(queue->stream,
-				      &(gpu_work){ GPU_WORK_COPY, .copy = { to, from, extent } });
-	if (extent.rows == 1 && extent.planes == 1)
-		return gpu_copy(queue->stream, to.pointer, from.pointer, extent.width);
-	return gpu_copy_box(queue->stream, &to, &from, extent);
+	status = status ?: copy_directly(queue, to, from, extent);
+	queue->host_hazard &= status != GPU_OK;
+	return status;
 }
 
 static gpu_box box_of(const struct side *side, cl_command_queue queue)
@@ -193,9 +215,8 @@ cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem from, cl_mem to, size_
 /* x + y * row_pitch + z * plane_pitch, unless that overflows. */
 static bool locate(const struct side *side, size_t x, size_t y, size_t z, size_t *offset)
 {
-	return !__builtin_mul_overflow(y, side->row_pitch, &y) &&
-	       !__builtin_mul_overflow(z, side->plane_pitch, &z) &&
-	       !__builtin_add_overflow(x, y, offset) && !__builtin_add_overflow(*offset, z, offset);
+	return !ckd_mul(&y, y, side->row_pitch) && !ckd_mul(&z, z, side->plane_pitch) &&
+	       !ckd_add(offset, x, y) && !ckd_add(offset, *offset, z);
 }
 
 /* Complete a side that has the user's pitches, which may be 0. */
@@ -206,8 +227,7 @@ static bool measure(struct side *side, const size_t *origin, const size_t *regio
 	if (!origin || !region || !region[0] || !region[1] || !region[2])
 		return false;
 	side->row_pitch = side->row_pitch ?: region[0];
-	if (side->row_pitch < region[0] ||
-	    __builtin_mul_overflow(region[1], side->row_pitch, &plane))
+	if (side->row_pitch < region[0] || ckd_mul(&plane, region[1], side->row_pitch))
 		return false;
 	side->plane_pitch = side->plane_pitch ?: plane;
 	return side->plane_pitch >= plane && side->plane_pitch % side->row_pitch == 0 &&

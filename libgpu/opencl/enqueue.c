@@ -17,7 +17,7 @@ struct held {
 	cl_event event;
 	struct command *command;
 	struct events waits;
-	_Alignas(max_align_t) char copies[];
+	alignas(max_align_t) char copies[];
 };
 
 static bool is_barrier(const struct command *command)
@@ -104,7 +104,7 @@ static void *keep(char **to, const void *from, size_t size)
 {
 	void *copy = size ? memcpy(*to, from, size) : NULL;
 
-	*to += align_up(size, _Alignof(max_align_t));
+	*to += align_up(size, alignof(max_align_t));
 	return copy;
 }
 
@@ -130,7 +130,7 @@ static gpu_status hold(cl_command_queue queue, const struct command *command, st
 	size_t uses_size = command->use_count * sizeof(struct use);
 	size_t waits_size = waits.count * sizeof(cl_event);
 	struct held *held = malloc(sizeof(*held) + command->size + uses_size + command->data_size +
-				   waits_size + 3 * _Alignof(max_align_t));
+				   waits_size + 3 * alignof(max_align_t));
 	char *next;
 
 	if (!held)

@@ -15,8 +15,7 @@ struct storage {
 	size_t size;
 	bool shared; /* the host and the one device use copies[0], so maps copy nothing */
 	bool borrowed; /* copies[0] is the user's SVM */
-	/* gpu_free() is not enough for some command: it uses the user's memory, or finds ours late.
-	 */
+	/* Some command uses the user's memory, or looks ours up only when it runs. */
 	atomic_bool needs_drain;
 
 	pthread_mutex_t lock;
