@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Shared virtual memory is managed memory, so the host and kernels can use it at any time. */
+/*
+ * Shared virtual memory is managed memory, so the host and kernels can use it at any time. Several
+ * devices have only the host's memory in common.
+ */
 #include "libgpu/opencl/storage.h"
 
 enum {
@@ -28,6 +31,7 @@ void *svm_find(cl_context context, const void *pointer, size_t size)
 void *clSVMAlloc(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint alignment)
 {
 	cl_svm_mem_flags access = flags & ~(cl_svm_mem_flags)CL_MEM_SVM_FINE_GRAIN_BUFFER;
+	gpu_memory_kind kind;
 	void *pointer;
 
 	if (!object_is(context, OBJECT_CONTEXT) || !context_can_allocate(context, size) ||
@@ -35,8 +39,8 @@ void *clSVMAlloc(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uin
 	     access != CL_MEM_WRITE_ONLY) ||
 	    alignment & (alignment - 1) || alignment > SVM_ALIGNMENT)
 		return NULL;
-	if (context_error(context,
-			  gpu_alloc(context->members->gpu, GPU_MEMORY_MANAGED, size, &pointer)))
+	kind = context->member_count > 1 ? GPU_MEMORY_HOST : GPU_MEMORY_MANAGED;
+	if (context_error(context, gpu_alloc(context->members->gpu, kind, size, &pointer)))
 		return NULL;
 	gpu_memory_set_tag(pointer, SVM_TAG);
 	return pointer;
@@ -143,11 +147,23 @@ cl_int clEnqueueSVMMap(cl_command_queue queue, cl_bool blocking, cl_map_flags fl
 			   (struct events){ count, waits, event });
 }
 
+static gpu_status issue_unmap(struct command *command, cl_command_queue queue)
+{
+	gpu_memory_info whole;
+
+	if (gpu_memory_describe(((struct svm_command *)command)->to, &whole) ||
+	    whole.kind != GPU_MEMORY_MANAGED)
+		return GPU_OK;
+	return move(queue, whole.base, whole.size, GPU_MEMORY_DEVICE);
+}
+
 cl_int clEnqueueSVMUnmap(cl_command_queue queue, void *pointer, cl_uint count,
 			 const cl_event *waits, cl_event *event)
 {
-	return enqueue_svm(queue, &(struct svm_command){ .command.type = CL_COMMAND_SVM_UNMAP },
-			   pointer, (struct events){ count, waits, event });
+	struct svm_command svm = { { .type = CL_COMMAND_SVM_UNMAP, .issue = issue_unmap },
+				   .to = pointer };
+
+	return enqueue_svm(queue, &svm, pointer, (struct events){ count, waits, event });
 }
 
 struct range {
