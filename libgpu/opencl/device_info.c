@@ -10,12 +10,14 @@
 #define SPIRV_VERSION(major, minor) NAMED(major, minor, "SPIR-V")
 #define SPIRV_NAME(major, minor) " SPIR-V_" #major "." #minor
 
-#define HOST_EXTENSIONS(X)             \
-	X(cl_khr_icd)                  \
-	X(cl_khr_create_command_queue) \
-	X(cl_khr_device_uuid)          \
-	X(cl_khr_extended_versioning)  \
-	X(cl_khr_il_program)           \
+#define HOST_EXTENSIONS(X)                  \
+	X(cl_khr_icd)                       \
+	X(cl_khr_create_command_queue)      \
+	X(cl_khr_device_uuid)               \
+	X(cl_khr_extended_versioning)       \
+	X(cl_khr_il_program)                \
+	X(cl_khr_priority_hints)            \
+	X(cl_khr_suggested_local_work_size) \
 	X(cl_khr_pci_bus_info) /* last, since not every device is on PCI */
 
 static const cl_name_version extensions[] = { LANGUAGE_EXTENSIONS(EXTENSION)

@@ -41,4 +41,8 @@ struct _cl_kernel {
 /* CL_INVALID_PROGRAM_EXECUTABLE if the program was not built for that member. */
 cl_int kernel_instance(cl_kernel kernel, unsigned int member, const struct instance **instance);
 
+/* clGetKernelSuggestedLocalWorkSizeKHR(), which has no place in the dispatch table. */
+cl_int kernel_suggest_local_size(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+				 const size_t *offset, const size_t *global, size_t *local);
+
 #endif

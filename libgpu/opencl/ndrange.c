@@ -129,18 +129,67 @@ static cl_int check_local(const struct ndrange *range, const struct instance *in
 									CL_SUCCESS;
 }
 
+static bool is_empty(const struct ndrange *range)
+{
+	return !range->global[0] || !range->global[1] || !range->global[2];
+}
+
 static cl_int check_kernel(cl_command_queue queue, cl_kernel kernel,
 			   const struct instance **instance)
 {
+	cl_int error;
+
 	if (!object_is(queue, OBJECT_QUEUE))
 		return CL_INVALID_COMMAND_QUEUE;
 	if (!object_is(kernel, OBJECT_KERNEL))
 		return CL_INVALID_KERNEL;
 	if (kernel->program->context != queue->context)
 		return CL_INVALID_CONTEXT;
-	return kernel_instance(kernel, queue->member, instance) ?:
-		       kernel->unset_count			? CL_INVALID_KERNEL_ARGS :
-								  CL_SUCCESS;
+	error = kernel_instance(kernel, queue->member, instance);
+	return !error && kernel->unset_count ? CL_INVALID_KERNEL_ARGS : error;
+}
+
+static cl_int make_range(struct ndrange *range, const struct instance *instance,
+			 const gpu_device_info *info, cl_uint dimensions, const size_t *offset,
+			 const size_t *global, const size_t *local)
+{
+	const u32 *required = instance->entry->info->required_size;
+
+	if (dimensions < 1 || dimensions > 3)
+		return CL_INVALID_WORK_DIMENSION;
+	*range = (struct ndrange){ dimensions, {}, { 1, 1, 1 }, { 1, 1, 1 } };
+	for (cl_uint d = 0; d < dimensions; d++) {
+		range->offset[d] = offset ? offset[d] : 0;
+		range->global[d] = global ? global[d] : 0;
+		range->local[d] = local ? local[d] : required[d];
+		if (range->offset[d] > SIZE_MAX - range->global[d])
+			return CL_INVALID_GLOBAL_OFFSET;
+	}
+	if (is_empty(range))
+		return CL_SUCCESS;
+	if (local || required[0])
+		return check_local(range, instance, info);
+	choose_local(range, instance, info);
+	return CL_SUCCESS;
+}
+
+cl_int kernel_suggest_local_size(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+				 const size_t *offset, const size_t *global, size_t *local)
+{
+	const struct instance *instance;
+	cl_int error = check_kernel(queue, kernel, &instance);
+	struct ndrange range;
+
+	if (error)
+		return error;
+	error = make_range(&range, instance, queue_member(queue)->device->info, dimensions, offset,
+			   global, NULL);
+	if (error || is_empty(&range))
+		return error ?: CL_INVALID_GLOBAL_WORK_SIZE;
+	if (!local)
+		return CL_INVALID_VALUE;
+	memcpy(local, range.local, dimensions * sizeof(*local));
+	return CL_SUCCESS;
 }
 
 static cl_int enqueue_kernel(cl_command_queue queue, cl_command_type type, cl_kernel kernel,
@@ -150,29 +199,12 @@ static cl_int enqueue_kernel(cl_command_queue queue, cl_command_type type, cl_ke
 	const struct instance *instance;
 	cl_int error = check_kernel(queue, kernel, &instance);
 	const gpu_device_info *info;
-	struct ndrange *range;
 	struct launch launch;
-	const u32 *required;
-	bool empty = false;
 
-	if (error || dimensions < 1 || dimensions > 3)
-		return error ?: CL_INVALID_WORK_DIMENSION;
+	if (error)
+		return error;
 	info = queue_member(queue)->device->info;
-	required = instance->entry->info->required_size;
-	range = &launch.range;
-	range->dimensions = dimensions;
-	for (cl_uint d = 0; d < 3; d++) {
-		range->offset[d] = d < dimensions && offset ? offset[d] : 0;
-		range->global[d] = d >= dimensions ? 1 : global ? global[d] : 0;
-		range->local[d] = d >= dimensions ? 1 : local ? local[d] : required[d];
-		if (range->offset[d] > SIZE_MAX - range->global[d])
-			return CL_INVALID_GLOBAL_OFFSET;
-		empty |= !range->global[d];
-	}
-	if (!empty && (local || required[0]))
-		error = check_local(range, instance, info);
-	else if (!empty)
-		choose_local(range, instance, info);
+	error = make_range(&launch.range, instance, info, dimensions, offset, global, local);
 	if (error || instance->shared_size + kernel->local_size > info->block_shared)
 		return error ?: CL_OUT_OF_RESOURCES;
 
@@ -181,7 +213,7 @@ static cl_int enqueue_kernel(cl_command_queue queue, cl_command_type type, cl_ke
 	launch.command = (struct command){
 		.type = type,
 		.size = sizeof(launch),
-		.issue = empty ? NULL : issue,
+		.issue = is_empty(&launch.range) ? NULL : issue,
 		.uses = kernel->uses,
 		.use_count = kernel->arg_count,
 		.data = kernel->params,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What the ICD loader looks for, and the platform. */
-#include "libgpu/opencl/opencl.h"
+#include "libgpu/opencl/kernel.h"
 
 struct _cl_platform_id the_platform = { { .dispatch = &dispatch_table, .type = OBJECT_PLATFORM } };
 
@@ -71,6 +71,7 @@ void *clGetExtensionFunctionAddress(const char *name)
 		{ "clGetPlatformInfo", dispatch_table.clGetPlatformInfo },
 		{ "clCreateCommandQueueWithPropertiesKHR",
 		  dispatch_table.clCreateCommandQueueWithProperties },
+		{ "clGetKernelSuggestedLocalWorkSizeKHR", kernel_suggest_local_size },
 		{ "clCreateProgramWithILKHR", dispatch_table.clCreateProgramWithIL },
 	};
 

@@ -33,7 +33,7 @@ static gpu_status set_epoch_locked(struct member *member)
 	return GPU_OK;
 }
 
-static gpu_status open_stream(cl_command_queue queue)
+static gpu_status open_stream(cl_command_queue queue, unsigned int priority)
 {
 	struct member *member = queue_member(queue);
 	gpu_status status = GPU_OK;
@@ -42,7 +42,9 @@ static gpu_status open_stream(cl_command_queue queue)
 	if (queue->flags & CL_QUEUE_PROFILING_ENABLE && !member->epoch)
 		status = set_epoch_locked(member);
 	pthread_mutex_unlock(&queue->context->lock);
-	return status ?: gpu_stream_create(member->gpu, 0, &queue->stream);
+	return status ?:
+			gpu_stream_create(member->gpu, GPU_STREAM_PRIORITY(priority),
+					  &queue->stream);
 }
 
 static cl_int check_target(cl_context context, cl_device_id device)
@@ -53,7 +55,7 @@ static cl_int check_target(cl_context context, cl_device_id device)
 }
 
 static cl_command_queue create(cl_context context, cl_device_id device,
-			       cl_command_queue_properties flags,
+			       cl_command_queue_properties flags, unsigned int priority,
 			       const cl_queue_properties *properties, size_t properties_size,
 			       cl_int *errcode_ret)
 {
@@ -72,7 +74,7 @@ static cl_command_queue create(cl_context context, cl_device_id device,
 	queue->properties = duplicate(properties, properties_size);
 	if (properties && !queue->properties)
 		error = CL_OUT_OF_HOST_MEMORY;
-	else if (context_error(context, open_stream(queue)))
+	else if (context_error(context, open_stream(queue, priority)))
 		error = CL_OUT_OF_RESOURCES;
 	return object_created(queue, error, errcode_ret);
 }
@@ -84,7 +86,7 @@ cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id device,
 
 	if (error || flags & ~QUEUE_FLAGS)
 		return created(NULL, error ?: CL_INVALID_VALUE, errcode_ret);
-	return create(context, device, flags, NULL, 0, errcode_ret);
+	return create(context, device, flags, 0, NULL, 0, errcode_ret);
 }
 
 /* What is valid only for a queue on the device has an error of its own. */
@@ -107,6 +109,7 @@ cl_command_queue clCreateCommandQueueWithProperties(cl_context context, cl_devic
 	cl_int error = check_target(context, device);
 	bool has_flags = false, has_size = false;
 	cl_command_queue_properties flags = 0;
+	cl_queue_properties priority = 0;
 
 	for (; !error && at && *at; at += 2) {
 		if (*at == CL_QUEUE_PROPERTIES && !has_flags) {
@@ -114,6 +117,11 @@ cl_command_queue clCreateCommandQueueWithProperties(cl_context context, cl_devic
 			has_flags = true;
 		} else if (*at == CL_QUEUE_SIZE && !has_size) {
 			has_size = true;
+		} else if (*at == CL_QUEUE_PRIORITY_KHR && !priority &&
+			   (at[1] == CL_QUEUE_PRIORITY_HIGH_KHR ||
+			    at[1] == CL_QUEUE_PRIORITY_MED_KHR ||
+			    at[1] == CL_QUEUE_PRIORITY_LOW_KHR)) {
+			priority = at[1];
 		} else {
 			error = CL_INVALID_VALUE;
 		}
@@ -121,7 +129,9 @@ cl_command_queue clCreateCommandQueueWithProperties(cl_context context, cl_devic
 	error = error ?: check_flags(flags, has_size);
 	if (error)
 		return created(NULL, error, errcode_ret);
-	return create(context, device, flags, properties,
+	/* libgpu has no priority below the default. */
+	return create(context, device, flags,
+		      priority == CL_QUEUE_PRIORITY_HIGH_KHR ? GPU_PRIORITY_MAX : 0, properties,
 		      at ? (at + 1 - properties) * sizeof(*at) : 0, errcode_ret);
 }
 
