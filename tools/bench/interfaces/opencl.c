@@ -176,12 +176,42 @@ static void opencl_stream_after(void *stream, void *event)
 	CHECK(clEnqueueBarrierWithWaitList(stream, 1, event, NULL));
 }
 
+struct host_call {
+	void (*function)(void *data);
+	void *data;
+	cl_event done;
+};
+
+static void make_host_call(__unused cl_event event, cl_int status, void *data)
+{
+	struct host_call *call = data;
+
+	call->function(call->data);
+	CHECK(clSetUserEventStatus(call->done, status));
+	CHECK(clReleaseEvent(call->done));
+	free(call);
+}
+
+/* A marker's callback, and a user event that holds the queue until it has run. */
+static void opencl_host_call(void (*function)(void *data), void *data, void *stream)
+{
+	struct host_call *call = malloc(sizeof(*call));
+	cl_event ready;
+
+	if (!call)
+		err(1, "malloc");
+	*call = (struct host_call){ function, data, CREATE(clCreateUserEvent, opencl_context) };
+	CHECK(clEnqueueMarkerWithWaitList(stream, 0, NULL, &ready));
+	CHECK(clEnqueueBarrierWithWaitList(stream, 1, &call->done, NULL));
+	CHECK(clSetEventCallback(ready, CL_COMPLETE, make_host_call, call));
+	CHECK(clReleaseEvent(ready));
+}
+
 const struct api api = {
 	/* A buffer may get its memory only at first use, so allocating alone says little. */
-	.lacks = (const char *const[]){ "alloc", "events-timed", "graph", "host-call",
-					"kernel-local", "kernel-occupancy", "kernel-shared",
-					"managed", "pool", "replay", "solver", "streams",
-					"wait-cpu", NULL },
+	.lacks = (const char *const[]){ "alloc", "events-timed", "graph", "kernel-local",
+					"kernel-occupancy", "kernel-shared", "managed", "pool",
+					"replay", "solver", "streams", "wait-cpu", NULL },
 	.open = opencl_open,
 	.describe = opencl_describe,
 	.alloc = opencl_alloc,
@@ -193,6 +223,7 @@ const struct api api = {
 	.copy_async = opencl_copy_async,
 	.copy_box = opencl_copy_box,
 	.memset_async = opencl_memset_async,
+	.host_call = opencl_host_call,
 	.wait = opencl_wait,
 	.wait_all = opencl_wait_all,
 	.event_create = opencl_event_create,

@@ -66,6 +66,35 @@ CALL(alloc)
 	api.free(buffer);
 }
 
+static void map_and_release(struct lane *lane, cl_mem_flags flags, size_t size, void *host)
+{
+	cl_mem buffer = CREATE(clCreateBuffer, opencl_context, flags, size, host);
+	void *mapped = CREATE(clEnqueueMapBuffer, lane->streams[0], buffer, true,
+			      CL_MAP_READ | CL_MAP_WRITE, 0, size, 0, NULL, NULL);
+
+	CHECK(clEnqueueUnmapMemObject(lane->streams[0], buffer, mapped, 0, NULL, NULL));
+	api.wait(lane->streams[0]);
+	api.free(buffer);
+}
+
+CALL(pinned)
+{
+	map_and_release(lane, CL_MEM_ALLOC_HOST_PTR, CALL_SIZE, NULL);
+}
+
+CALL(register)
+{
+	map_and_release(lane, CL_MEM_USE_HOST_PTR, CORNER_MAX_SIZE, lane->host[false]);
+}
+
+CALL(managed)
+{
+	void *memory = clSVMAlloc(opencl_context, CL_MEM_READ_WRITE, CALL_SIZE, 0);
+
+	expect(!!memory, true);
+	clSVMFree(opencl_context, memory);
+}
+
 CALL(module)
 {
 	cl_program program = opencl_build();
