@@ -100,7 +100,7 @@ sources = $(patsubst ./%,%,$(shell find uapi kmod libgpu firmware tools selftest
 	-name '$(1)' 2>/dev/null))
 C_FILES := $(call sources,*.c)
 PYTHON_FILES := $(call sources,*.py)
-FORMATTED := $(C_FILES) $(foreach type,h cu cuh cl,$(call sources,*.$(type)))
+FORMATTED := $(C_FILES) $(foreach type,h cpp cu cuh cl,$(call sources,*.$(type)))
 
 # The module is kernel code: sparse and checkpatch lint it, in kmod/build.mk.
 $(O)/lint/%.ok: %.c $(O)/obj/%.o .clang-tidy

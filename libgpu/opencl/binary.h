@@ -14,31 +14,23 @@
  * One NDRange may take several launches, since a grid is limited in size and its blocks are all
  * alike. A block is a work-group. The work-item functions add corrections to what the hardware
  * says, and each one that a kernel's code uses is a further 64-bit parameter. In a plain launch,
- * which is a whole NDRange with no offset, all of them but the number of dimensions are zero.
+ * a whole NDRange with no offset and no size beyond 32 bits, all of them but the number of
+ *dimensions are zero. Code that knows this is faster, so the PTX marks the values that are then
+ *zero, and the driver loads it for plain launches with a 0 in their place.
  */
 #ifndef LIBGPU_OPENCL_BINARY_H
 #define LIBGPU_OPENCL_BINARY_H
 
+#include "libgpu/opencl/correction.h"
 #include "libgpu/util/cache.h"
 
 #define BINARY_MAGIC "HeddleCL"
 #define BINARY_VERSION 1
+#define PLAIN_ZERO "/*plain: 0*/" /* the mark, which a register and a semicolon follow */
 
 enum {
 	MAX_PARAMS_SIZE = 3840, /* of the arguments, which leaves room for every correction */
 	LOCAL_ALIGNMENT = 128, /* of dynamic shared memory */
-};
-
-/* What must be added to ... All but the last have three dimensions. */
-enum correction {
-	CORRECT_GLOBAL_ID = 0, /* ctaid * ntid + tid */
-	CORRECT_GROUP_ID = 3, /* ctaid */
-	CORRECT_GLOBAL_SIZE = 6, /* nctaid * ntid */
-	CORRECT_GROUPS = 9, /* nctaid */
-	CORRECT_ENQUEUED_SIZE = 12, /* ntid */
-	CORRECT_OFFSET = 15, /* 0 */
-	CORRECT_DIMENSIONS = 18, /* 0 */
-	CORRECTIONS,
 };
 
 enum arg_kind {
@@ -75,7 +67,7 @@ struct binary_kernel {
 };
 
 struct binary {
-	char magic[8];
+	char magic[8] __attribute__((nonstring));
 	u32 version;
 	u32 type; /* a cl_program_binary_type */
 	struct cache_key checksum; /* of all that follows it, and the type */

@@ -67,8 +67,8 @@ static cl_int find(cl_kernel kernel, cl_device_id *device, const struct instance
 	if (!object_is(kernel, OBJECT_KERNEL))
 		return CL_INVALID_KERNEL;
 	program = kernel->program;
-	if (!*device && __builtin_popcountll(program->members) == 1)
-		*device = program->context->members[__builtin_ctzll(program->members)].device;
+	if (!*device && program->member_count == 1)
+		*device = program->context->members[program->members[0]].device;
 	member = context_find(program->context, *device);
 	error = member < 0 ? CL_INVALID_DEVICE : kernel_instance(kernel, member, instance);
 	return error == CL_INVALID_PROGRAM_EXECUTABLE ? CL_INVALID_DEVICE : error;

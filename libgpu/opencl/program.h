@@ -34,13 +34,13 @@ struct _cl_program {
 	} origin;
 	char *input; /* the source or the IL, and a NUL */
 	size_t input_size;
-	u64 members; /* those of the context that it is for */
+	u8 members[MAX_DEVICES]; /* those of the context that it is for, in the user's order */
+	cl_uint member_count;
 
 	pthread_mutex_t lock;
 	unsigned int attached;
 	bool building;
-	struct constant *constants; /* SPIR-V's specialisation constants, as they were set */
-	unsigned int constant_count;
+	char *specialised; /* a copy of the IL, once a constant has been set in it */
 	struct build builds[]; /* for each member */
 };
 

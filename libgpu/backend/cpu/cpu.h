@@ -76,11 +76,6 @@ int cpu_memory_pin(struct backend_device *device, void *pages, u64 size,
 int cpu_memory_map(struct backend_memory *memory, u64 offset, u64 size, void *cpu);
 void cpu_memory_free(struct backend_memory *memory);
 
-/* spawn.c */
-
-/* Start the software GPU on @socket. Returns its pidfd, or a negative errno. */
-int cpu_spawn(struct backend_device *device, int socket);
-
 /* space.c */
 
 int cpu_space_request(struct cpu_space *space, const struct cpu_request *request, const int *fds,

@@ -13,7 +13,9 @@
 
 #include "libgpu/backend/cpu/cpu.h"
 #include "libgpu/util/diag.h"
+#include "libgpu/util/install.h"
 #include "libgpu/util/message.h"
+#include "libgpu/util/spawn.h"
 
 #define REPLY_LIMIT_MS 30000
 #define CHECK_PERIOD_NS 5000000
@@ -106,6 +108,20 @@ static int send_start(struct cpu_space *space)
 	return error;
 }
 
+static int spawn(struct backend_device *device, int socket)
+{
+	int pidfd = spawn_helper(CPU_PROGRAM, socket);
+	char path[PATH_MAX];
+
+	if (pidfd >= 0)
+		return cpu_fd_hold(device, pidfd, "start");
+	if (install_path(CPU_PROGRAM, path))
+		return pidfd;
+	errno = -pidfd;
+	pidfd = cpu_errno("start");
+	return diag(pidfd, "%s (%s)", diag_get(), path);
+}
+
 static int start(struct cpu_space *space)
 {
 	struct backend_device *device = space->base.device;
@@ -118,7 +134,7 @@ static int start(struct cpu_space *space)
 	/* The request goes first, so that the program never runs without a way to see us die. */
 	error = space->socket < 0 || theirs < 0 ? -ENOMEM : send_start(space);
 	if (!error) {
-		space->pidfd = cpu_spawn(device, theirs);
+		space->pidfd = spawn(device, theirs);
 		error = space->pidfd < 0 ? space->pidfd : 0;
 	}
 	cpu_fd_close(device, theirs);

@@ -1,19 +1,23 @@
 // SPDX-License-Identifier: MIT
 /*
- * The software GPU must not be a child of the user's program, which may count its SIGCHLDs or wait
- * for all of its children. So a go-between starts it and exits. The go-between is a clone with no
- * exit signal, which wait() does not report; the software GPU cannot be one, since exec restores
- * the signal. It borrows the memory of the calling thread, which is suspended meanwhile.
+ * A helper must not be a child of the user's program, which may count its SIGCHLDs or wait for all
+ * of its children. So a go-between starts it and exits. The go-between is a clone with no exit
+ * signal, which wait() does not report; the helper cannot be one, since exec restores the signal.
+ * It borrows the memory of the calling thread, which is suspended meanwhile.
  */
+#include "libgpu/util/spawn.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
-#include "libgpu/backend/cpu/cpu.h"
 #include "libgpu/util/diag.h"
 #include "libgpu/util/install.h"
 
@@ -96,10 +100,10 @@ static void run_go_between(struct launch *launch)
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-int cpu_spawn(struct backend_device *device, int socket)
+int spawn_helper(const char *name, int socket)
 {
 	struct launch launch = { .pidfd = -1 };
-	int error = install_path(CPU_PROGRAM, launch.path);
+	int error = install_path(name, launch.path);
 
 	if (error)
 		return error;
@@ -112,7 +116,8 @@ int cpu_spawn(struct backend_device *device, int socket)
 	posix_spawnattr_destroy(&launch.attributes);
 	posix_spawn_file_actions_destroy(&launch.actions);
 
-	errno = launch.error ?: ECHILD;
-	error = cpu_fd_hold(device, launch.pidfd, "start");
-	return error < 0 ? diag(error, "%s (%s)", diag_get(), launch.path) : error;
+	if (launch.pidfd >= 0)
+		return launch.pidfd;
+	errno = error = launch.error ?: ECHILD;
+	return diag(-error, "cannot start %s: %m", launch.path);
 }

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: MIT
+/* From a whole program to PTX. */
+#include <llvm-c/Support.h>
+#include <llvm-c/TargetMachine.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+
+#include "libgpu/opencl/compiler/compiler.h"
+#include "libgpu/util/demangle.h"
+
+/* The front end's triple would give PTX for NVIDIA's OpenCL driver, which has its own ABI. */
+#define TRIPLE "nvptx64-nvidia-cuda"
+
+static LLVMTargetMachineRef target_machine(void)
+{
+	static LLVMTargetMachineRef machine;
+
+	if (machine)
+		return machine;
+	LLVMInitializeNVPTXTargetInfo();
+	LLVMInitializeNVPTXTarget();
+	LLVMInitializeNVPTXTargetMC();
+	LLVMInitializeNVPTXAsmPrinter();
+	machine = LLVMCreateTargetMachine(LLVMGetTargetFromName("nvptx64"), TRIPLE, "sm_90",
+					  "+ptx78", LLVMCodeGenLevelDefault, LLVMRelocDefault,
+					  LLVMCodeModelDefault);
+	return machine;
+}
+
+/* Unless more is asked for, a float's quotient may be out by 2.5 ulp and its root by 3. */
+static void choose_precision(struct job *job)
+{
+	bool exact = job->flags & OPTION_EXACT_DIVISION;
+	int division = exact ? 2 : job->flags & OPTION_RELAXED_MATH ? 0 : 1;
+	const char *options[] = { COMPILER_PROGRAM,
+				  job_print(job, "-nvptx-prec-divf32=%d", division),
+				  job_print(job, "-nvptx-prec-sqrtf32=%d", exact) };
+
+	LLVMParseCommandLineOptions(ARRAY_SIZE(options), options, "");
+}
+
+static void run_passes(struct job *job, const char *passes)
+{
+	LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+
+	LLVMPassBuilderOptionsSetLoopVectorization(options, false);
+	LLVMPassBuilderOptionsSetLoopInterleaving(options, false);
+	LLVMPassBuilderOptionsSetSLPVectorization(options, false);
+	LLVMConsumeError(LLVMRunPasses(job->module, passes, target_machine(), options));
+	LLVMDisposePassBuilderOptions(options);
+}
+
+static void internalise(struct job *job)
+{
+	for_each_function(function, job->module)
+		if (!LLVMIsDeclaration(function) && !ir_is_kernel(function))
+			LLVMSetLinkage(function, LLVMInternalLinkage);
+	for_each_variable(variable, job->module)
+		if (!LLVMIsDeclaration(variable) && !has_prefix(ir_name(variable), "llvm."))
+			LLVMSetLinkage(variable, LLVMInternalLinkage);
+}
+
+static u64 measure_variables(struct job *job)
+{
+	u64 size = 0;
+
+	for_each_variable(variable, job->module)
+		if (LLVMGetPointerAddressSpace(LLVMTypeOf(variable)) == SPACE_GLOBAL &&
+		    !LLVMIsDeclaration(variable) && !LLVMIsGlobalConstant(variable))
+			size += LLVMABISizeOfType(LLVMGetModuleDataLayout(job->module),
+						  LLVMGlobalGetValueType(variable));
+	return size;
+}
+
+/* The builtins ask a function whether they may cut corners. This one overrides theirs. */
+static void relax_math(struct job *job)
+{
+	LLVMTypeRef truth = LLVMInt1TypeInContext(job->context);
+	LLVMValueRef function = ir_declare(job, "__heddle_relaxes_math", truth, NULL, 0);
+
+	LLVMPositionBuilderAtEnd(job->builder,
+				 LLVMAppendBasicBlockInContext(job->context, function, ""));
+	LLVMSetCurrentDebugLocation2(job->builder, NULL);
+	LLVMBuildRet(job->builder, LLVMConstInt(truth, 1, false));
+}
+
+static void check_defined(struct job *job, LLVMValueRef value, const char *kind)
+{
+	const char *name = ir_name(value);
+	char *readable;
+
+	if (!LLVMIsDeclaration(value) || !LLVMGetFirstUse(value) || has_prefix(name, "llvm.") ||
+	    has_prefix(name, "__heddle_") || !strcmp(name, "vprintf"))
+		return;
+	readable = demangle(strdup(name));
+	job_error(job, "the %s '%s' is used but not defined", kind, readable ?: name);
+	free(readable);
+}
+
+LLVMMemoryBufferRef lower(struct job *job, struct description *description)
+{
+	LLVMMemoryBufferRef ptx;
+	char *message;
+
+	LLVMSetTarget(job->module, TRIPLE);
+	description->variables_size = measure_variables(job);
+	internalise(job);
+	run_passes(job, "globaldce");
+	if (job->flags & OPTION_RELAXED_MATH)
+		relax_math(job);
+	if (!library_link(job))
+		return NULL;
+	internalise(job);
+	choose_precision(job);
+	abi_prepare(job);
+	if (LLVMGetNamedFunction(job->module, "printf")) {
+		run_passes(job, "always-inline,function(sroa,instsimplify),ipsccp");
+		printf_lower(job);
+	}
+	run_passes(job, job->flags & OPTION_NO_OPTIMISING ? "default<O1>" : "default<O3>");
+	for_each_function(function, job->module)
+		check_defined(job, function, "function");
+	for_each_variable(variable, job->module)
+		check_defined(job, variable, "variable");
+	if (!job->failed)
+		abi_finish(job, description);
+	if (job->failed)
+		return NULL;
+	if (!LLVMTargetMachineEmitToMemoryBuffer(target_machine(), job->module, LLVMAssemblyFile,
+						 &message, &ptx))
+		return ptx;
+	job_error(job, "%s", message);
+	LLVMDisposeMessage(message);
+	return NULL;
+}
