@@ -86,6 +86,9 @@ static u64 on_service(struct ptx_host *host __unused, enum ptx_service service, 
 		if (launch->check ? !check_free(args[0], thread) : !heap_free(args[0]))
 			kernel_fail(launch, "free(%#lx), which malloc() did not return", args[0]);
 		break;
+	case PTX_SERVICE_SET_CONDITION:
+		*(volatile u32 *)arena_pointer(align_down(args[0], sizeof(u32))) = args[1];
+		break;
 	}
 	guard_set_interruptible(true);
 	return result;

@@ -7,6 +7,7 @@
 #include "libgpu/core/event.h"
 #include "libgpu/core/exec.h"
 #include "libgpu/core/garbage.h"
+#include "libgpu/core/graph_memory.h"
 #include "libgpu/core/memory.h"
 #include "libgpu/core/module.h"
 #include "libgpu/core/process.h"
@@ -213,6 +214,7 @@ void contexts_trim(void)
 {
 	process_lock(LOCK_OBJECTS);
 	list_for_each(gpu_context, context, &all_contexts, link) {
+		graph_memory_collect(context);
 		context_lock(context);
 		check_empty_quarantine(context);
 		heaps_trim(context, UINT64_MAX);

@@ -3,7 +3,7 @@
 #ifndef LIBGPU_CORE_DEVICE_H
 #define LIBGPU_CORE_DEVICE_H
 
-#include <gpu/gpu.h>
+#include <gpu/graph.h>
 
 #include "libgpu/backend/backend.h"
 
@@ -12,6 +12,7 @@ struct device {
 	unsigned int index;
 	u32 capabilities; /* the backend's, less those in HEDDLE_DISABLE */
 	gpu_device_info info;
+	gpu_graph_usage graph_usage; /* under LOCK_GRAPHS */
 };
 
 gpu_status device_get(unsigned int index, struct device **device);

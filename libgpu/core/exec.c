@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "libgpu/core/garbage.h"
+#include "libgpu/core/graph_memory.h"
 #include "libgpu/core/stream.h"
 
 enum {
@@ -83,6 +84,7 @@ static void free_plan(struct plan *plan)
 /* However far its making got. */
 static void destroy(gpu_exec *exec)
 {
+	exec_drop_branches(exec);
 	if (exec->context) {
 		for (u32 lane = 1; lane < MAX_LANES && exec->lanes[lane]; lane++)
 			gpu_stream_destroy(exec->lanes[lane]);
@@ -116,14 +118,27 @@ static gpu_status find_context(const struct plan *plan, gpu_context **result)
 	return GPU_OK;
 }
 
-static gpu_status init(gpu_exec *exec, gpu_graph *graph, gpu_context *context)
+static gpu_status plan_for(gpu_exec *exec, gpu_graph *graph)
 {
-	gpu_status status;
+	gpu_status status = plan_create(&exec->plan, graph);
 
-	graphs_lock();
-	status = graphs_unlock(plan_create(&exec->plan, graph));
 	free(exec->plan.nodes);
 	exec->plan.nodes = NULL;
+	if (status)
+		return status;
+	if (exec->plan.is_exclusive && graph->exec && !handle_check(&exec_pool, graph->exec) &&
+	    graph->exec->graph_id == graph->id)
+		return diag(
+			GPU_ERROR_NOT_SUPPORTED,
+			"a graph with memory nodes or conditions can have only one exec at a time");
+	graph->exec = exec;
+	exec->graph_id = graph->id;
+	return GPU_OK;
+}
+
+/* @status is that of making its plan. */
+static gpu_status start(gpu_exec *exec, gpu_status status, gpu_context *context)
+{
 	status = status ?: plan_assign_lanes(&exec->plan) ?: find_context(&exec->plan, &context);
 	status = status ?: context_enter(context);
 	if (status)
@@ -136,20 +151,17 @@ static gpu_status init(gpu_exec *exec, gpu_graph *graph, gpu_context *context)
 	return status;
 }
 
-gpu_status gpu_exec_create(gpu_graph *graph, gpu_context *context, unsigned int tag,
-			   gpu_exec **result)
+static gpu_exec *new_exec(void)
 {
-	gpu_status status;
-	gpu_exec *exec;
+	gpu_exec *exec = handle_new(&exec_pool);
 
-	if (!result)
-		return status_null("exec");
-	exec = handle_new(&exec_pool);
-	if (!exec)
-		return GPU_ERROR_OUT_OF_MEMORY;
-	pthread_mutex_init(&exec->lock, NULL);
-	exec->tag = tag;
-	status = init(exec, graph, context);
+	if (exec)
+		pthread_mutex_init(&exec->lock, NULL);
+	return exec;
+}
+
+static gpu_status publish(gpu_exec *exec, gpu_status status, gpu_exec **result)
+{
 	if (status) {
 		destroy(exec);
 		return status;
@@ -157,6 +169,40 @@ gpu_status gpu_exec_create(gpu_graph *graph, gpu_context *context, unsigned int 
 	handle_set_live(&exec->handle, true);
 	*result = exec;
 	return GPU_OK;
+}
+
+gpu_status gpu_exec_create(gpu_graph *graph, gpu_context *context, unsigned int tag,
+			   gpu_exec **result)
+{
+	gpu_exec *exec = result ? new_exec() : NULL;
+
+	if (!exec)
+		return result ? GPU_ERROR_OUT_OF_MEMORY : status_null("exec");
+	exec->tag = tag;
+	graphs_lock();
+	return publish(exec, start(exec, graphs_unlock(plan_for(exec, graph)), context), result);
+}
+
+gpu_status exec_create_body(const gpu_exec *exec, const struct step *entry, gpu_exec **result)
+{
+	gpu_exec *body = new_exec();
+
+	if (!body)
+		return GPU_ERROR_OUT_OF_MEMORY;
+	body->is_body = true;
+	return publish(body,
+		       start(body, plan_slice(&body->plan, &exec->plan, entry), exec->context),
+		       result);
+}
+
+gpu_status gpu_exec_free_at_launch(gpu_exec *exec)
+{
+	gpu_status status = exec_enter(exec);
+
+	if (status)
+		return status;
+	exec->frees_at_launch = true;
+	return exec_leave(exec, GPU_OK);
 }
 
 gpu_status gpu_exec_tag(gpu_exec *exec, unsigned int *tag)
@@ -184,6 +230,7 @@ void execs_orphan_all(gpu_context *context)
 		list_remove(&exec->link);
 		exec->context = NULL;
 	}
+	graph_memory_orphan(context);
 }
 
 static int compare_nodes(const void *left, const void *right)
@@ -220,6 +267,7 @@ static gpu_status find_step(gpu_exec *exec, gpu_node *node, struct step **result
 static void note_change(gpu_exec *exec, struct step *step)
 {
 	step->changed_at = exec->launches;
+	exec_drop_branches(exec);
 	if (step->replay) {
 		context_lock(exec->context);
 		exec_drop_replay(exec, step);
@@ -256,6 +304,7 @@ static gpu_status update(gpu_exec *exec, struct step *first, gpu_graph *graph,
 	if (mismatch->kind)
 		status = diag(GPU_ERROR_MISMATCH, "the graphs differ in their %s",
 			      differences[mismatch->kind]);
+	exec->plan.is_exclusive |= !status && plan.is_exclusive;
 	if (!status && !whole)
 		status = holdings_share(&exec->plan.holdings, plan.holdings);
 	graphs_unlock(status);
@@ -286,11 +335,15 @@ gpu_status gpu_exec_update(gpu_exec *exec, gpu_graph *graph, gpu_mismatch *resul
 
 static gpu_status set(gpu_exec *exec, struct step *step, struct work *work)
 {
+	gpu_status status = work_check_change(step->work, work);
 	const gpu_work *what = &work->what;
 
-	if (what->type != step_type(step) ||
+	if (status)
+		return status;
+	if (work->takes_graph ||
 	    (what->type == GPU_WORK_LAUNCH && what->launch.context != exec->context))
-		return diag(GPU_ERROR_INVALID_VALUE, "a node cannot change its type or context");
+		return diag(GPU_ERROR_INVALID_VALUE,
+			    "an exec's node cannot take a graph, or change its context");
 	if (what->type == GPU_WORK_GRAPH)
 		return update(exec, step, what->graph, &(gpu_mismatch){ GPU_MISMATCH_NONE, NULL });
 	set_work(exec, step, work);

@@ -18,6 +18,9 @@ struct gpu_exec {
 	gpu_context *context; /* NULL once that is destroyed */
 	struct list link; /* in the context's list, under its lock */
 	unsigned int tag;
+	u64 graph_id;
+	bool frees_at_launch;
+	bool is_body, has_bodies; /* see exec_branch.c */
 	struct plan plan;
 	struct step **by_node; /* sorted by node_id, once a node has been looked up */
 	gpu_stream *lanes[MAX_LANES];
@@ -41,6 +44,14 @@ static inline gpu_status exec_leave(gpu_exec *exec, gpu_status status)
 
 /* For a context that has no work. The caller holds its lock. */
 void execs_orphan_all(gpu_context *context);
+
+/* Make an exec of the body that @entry enters. */
+gpu_status exec_create_body(const gpu_exec *exec, const struct step *entry, gpu_exec **body);
+
+/* From exec_branch.c. The caller holds the exec's lock, and no other. */
+gpu_status exec_reset_conditions(const gpu_exec *exec, gpu_stream *stream);
+gpu_status exec_record_branch(gpu_exec *exec, struct step *step, gpu_stream *stream);
+void exec_drop_branches(gpu_exec *exec);
 
 /* From exec_launch.c. The caller holds the context's lock. */
 void exec_drop_replay(gpu_exec *exec, struct step *step);

@@ -6,6 +6,7 @@
  */
 #include "libgpu/core/exec.h"
 #include "libgpu/core/gang.h"
+#include "libgpu/core/graph_memory.h"
 #include "libgpu/core/replay.h"
 #include "libgpu/core/submit.h"
 
@@ -157,7 +158,8 @@ static gpu_status record_work(struct progress *progress, struct step **at)
 	gpu_status status;
 
 	if (step->disabled || step_type(step) == GPU_WORK_EMPTY ||
-	    step_type(step) == GPU_WORK_GRAPH)
+	    step_type(step) == GPU_WORK_GRAPH || step_type(step) == GPU_WORK_ALLOC ||
+	    step_type(step) == GPU_WORK_FREE)
 		return GPU_OK;
 	if (step_type(step) == GPU_WORK_LAUNCH) {
 		if (!step->replay)
@@ -167,7 +169,23 @@ static gpu_status record_work(struct progress *progress, struct step **at)
 	}
 	flush(progress);
 	context_unlock(exec->context);
-	status = gpu_stream_add(progress->stream, &step->work->what);
+	if (step_type(step) == GPU_WORK_BRANCH)
+		status = exec_record_branch(exec, step, progress->stream);
+	else
+		status = gpu_stream_add(progress->stream, &step->work->what);
+	context_lock(exec->context);
+	return status;
+}
+
+/* Drops the context's lock for a while. */
+static gpu_status prepare_lots(gpu_exec *exec, gpu_stream *stream)
+{
+	gpu_status status;
+
+	submit_or_defer(stream);
+	context_unlock(exec->context);
+	status = exec_reset_conditions(exec, stream) ?:
+			 graph_memory_launch(&exec->plan, exec->frees_at_launch);
 	context_lock(exec->context);
 	return status;
 }
@@ -177,7 +195,7 @@ static gpu_status record_steps(gpu_exec *exec, gpu_stream *stream)
 {
 	struct progress progress = { .exec = exec, .stream = stream };
 	struct step *end = exec->plan.steps + exec->plan.step_count;
-	gpu_status status = GPU_OK;
+	gpu_status status = exec->plan.is_exclusive ? prepare_lots(exec, stream) : GPU_OK;
 
 	for (struct step *step = exec->plan.steps; step < end && !exec->context->fault; step++) {
 		if (exec->lanes[step->lane] != progress.stream ||
@@ -188,6 +206,7 @@ static gpu_status record_steps(gpu_exec *exec, gpu_stream *stream)
 		if (step->waits)
 			status = wait_for_parents(&progress, step) ?: status;
 		status = status ?: record_work(&progress, &step);
+		step += step_hidden(step);
 		if (step->awaited)
 			step->value = stream_ticket(progress.stream).value;
 	}
@@ -197,7 +216,7 @@ static gpu_status record_steps(gpu_exec *exec, gpu_stream *stream)
 
 static gpu_status record_upload(gpu_exec *exec, gpu_stream *stream)
 {
-	for (u32 i = 0; i < exec->plan.step_count; i++)
+	for (u32 i = 0; i < exec->plan.step_count; i += 1 + step_hidden(&exec->plan.steps[i]))
 		try_replay(&exec->plan.steps[i], stream, exec->launches + 1);
 	return GPU_OK;
 }

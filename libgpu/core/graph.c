@@ -5,6 +5,7 @@
 
 #include "libgpu/core/exec.h"
 #include "libgpu/core/graph_capture.h"
+#include "libgpu/core/graph_memory.h"
 
 enum {
 	MAX_GRAPHS = 1 << 22,
@@ -14,6 +15,7 @@ enum {
 struct handle_pool graph_pool = HANDLE_POOL(gpu_graph, "graph", MAX_GRAPHS);
 struct handle_pool node_pool = HANDLE_POOL(gpu_node, "graph node", MAX_NODES);
 static u64 last_id, last_walk;
+static _Atomic u64 last_graph_id;
 
 static bool reserve(struct node_list *list, size_t more)
 {
@@ -51,6 +53,32 @@ static void withdraw(struct node_list *list, const gpu_node *node)
 
 	if (i < list->count)
 		memmove(&list->at[i], &list->at[i + 1], (--list->count - i) * sizeof(void *));
+}
+
+const struct node_list *graph_nodes(gpu_graph *graph)
+{
+	struct node_list *nodes = &graph->nodes;
+	u32 count = nodes->count;
+
+	if (!graph->has_holes)
+		return nodes;
+	graph->has_holes = false;
+	nodes->count = 0;
+	for (u32 i = 0; i < count; i++) {
+		if (!nodes->at[i])
+			continue;
+		nodes->at[i]->index = nodes->count;
+		append(nodes, nodes->at[i]);
+	}
+	return nodes;
+}
+
+/* One end may have very many edges. */
+bool graph_has_edge(const gpu_node *from, const gpu_node *to)
+{
+	if (from->before.count < to->after.count)
+		return position(&from->before, to) < from->before.count;
+	return position(&to->after, from) < to->after.count;
 }
 
 u64 graph_new_walk(void)
@@ -113,12 +141,20 @@ static void unlink_nodes(gpu_node *from, gpu_node *to)
 {
 	withdraw(&from->before, to);
 	withdraw(&to->after, from);
+	notes_forget_edge(from, to);
+}
+
+static void destroy_children(gpu_graph **children, u32 count)
+{
+	for (u32 i = 0; i < count; i++)
+		graph_destroy(children[i]);
+	free(children);
 }
 
 static void free_node(gpu_node *node)
 {
-	if (node->child)
-		graph_destroy(node->child);
+	destroy_children(node->children, node->child_count);
+	notes_free(node);
 	work_put(node->work);
 	free(node->after.at);
 	free(node->before.at);
@@ -127,52 +163,101 @@ static void free_node(gpu_node *node)
 
 static void remove_node(gpu_node *node)
 {
-	for (u32 i = 0; i < node->after.count; i++)
-		withdraw(&node->after.at[i]->before, node);
-	for (u32 i = 0; i < node->before.count; i++)
-		withdraw(&node->before.at[i]->after, node);
-	withdraw(&node->graph->nodes, node);
+	while (node->after.count)
+		unlink_nodes(node->after.at[node->after.count - 1], node);
+	while (node->before.count)
+		unlink_nodes(node, node->before.at[node->before.count - 1]);
+	node->graph->nodes.at[node->index] = NULL;
+	node->graph->has_holes = true;
 	free_node(node);
 }
 
 void graph_destroy(gpu_graph *graph)
 {
-	for (u32 i = 0; i < graph->nodes.count; i++)
+	graph->parent = NULL;
+	graph->is_abandoned = graph->is_captured;
+	if (graph->is_abandoned)
+		return;
+	for (u32 i = 0; i < graph_nodes(graph)->count; i++)
 		free_node(graph->nodes.at[i]);
 	free(graph->nodes.at);
 	holdings_release(graph->holdings);
 	handle_delete(&graph_pool, &graph->handle);
 }
 
-static gpu_status clone_graph(const gpu_graph *graph, gpu_graph **result);
+static gpu_status clone_graph(gpu_graph *graph, gpu_graph **result);
 
-static gpu_status clone_child(const gpu_graph *graph, gpu_graph **child)
+static gpu_status take_graph(const gpu_graph *parent, gpu_graph *graph, gpu_graph **child)
 {
-	gpu_status status = handle_check(&graph_pool, graph) ?: clone_graph(graph, child);
-
-	if (!status)
-		(*child)->is_child = true;
-	return status;
+	while (parent->parent)
+		parent = parent->parent;
+	if (graph == parent || graph->parent || graph->is_captured)
+		return diag(GPU_ERROR_INVALID_VALUE, "the graph is in use, so no node can take it");
+	*child = graph;
+	return GPU_OK;
 }
 
-/* @child matters only if the work is a graph. It may be @graph itself, so it is cloned first. */
-static gpu_status new_node(gpu_graph *graph, struct work *work, const gpu_graph *child,
-			   gpu_node **result)
+static gpu_status make_child(gpu_graph *parent, const struct work *work, gpu_graph *model,
+			     gpu_graph **child)
+{
+	if (work->what.type == GPU_WORK_BRANCH)
+		return gpu_graph_create(child);
+	return handle_check(&graph_pool, model) ?:
+		       work->takes_graph	? take_graph(parent, model, child) :
+						  clone_graph(model, child);
+}
+
+/* Replaces any that the node has, unless it fails. @model matters only if the work is a graph. */
+static gpu_status make_children(gpu_node *node, struct work *work, gpu_graph *model)
+{
+	u32 count = work->what.type == GPU_WORK_BRANCH ? work->what.branch.count :
+							 work->what.type == GPU_WORK_GRAPH;
+	gpu_graph **children;
+
+	if (!count)
+		return GPU_OK;
+	children = calloc(count, sizeof(void *));
+	if (!children)
+		return status_no_memory();
+	for (u32 i = 0; i < count; i++) {
+		gpu_status status = make_child(node->graph, work, model, &children[i]);
+
+		if (status) {
+			destroy_children(children, i);
+			return status;
+		}
+		children[i]->parent = node->graph;
+	}
+	/* A clone of this node shares the work, and clones the graph. */
+	if (work->takes_graph)
+		work->takes_graph = false;
+	destroy_children(node->children, node->child_count);
+	node->children = children;
+	node->child_count = count;
+	return GPU_OK;
+}
+
+/* @model may be @graph itself, so it is cloned before that has the node. */
+static gpu_status new_node(gpu_graph *graph, struct work *work, gpu_graph *model, gpu_node **result)
 {
 	gpu_node *node = handle_new(&node_pool);
-	gpu_status status = GPU_OK;
+	gpu_status status;
+	size_t room = 1;
 
 	if (!node)
 		return GPU_ERROR_OUT_OF_MEMORY;
-	if (work->what.type == GPU_WORK_GRAPH)
-		status = clone_child(child, &node->child);
-	if (status || !reserve(&graph->nodes, 1)) {
-		free_node(node);
-		return status ?: status_no_memory();
-	}
 	node->graph = graph;
+	if (graph->nodes.count == graph->nodes.capacity)
+		room += graph_nodes(graph)->count / 2;
+	status = reserve(&graph->nodes, room) ? make_children(node, work, model) :
+						status_no_memory();
+	if (status) {
+		free_node(node);
+		return status;
+	}
 	node->id = ++last_id;
 	node->work = work_get(work);
+	node->index = graph->nodes.count;
 	append(&graph->nodes, node);
 	handle_set_live(&node->handle, true);
 	*result = node;
@@ -183,7 +268,8 @@ static gpu_status new_node(gpu_graph *graph, struct work *work, const gpu_graph 
 gpu_status graph_add(gpu_graph *graph, struct work *work, gpu_nodes after, gpu_node **result)
 {
 	struct node_list parents = { 0 };
-	gpu_status status = node_list_merge(&parents, after);
+	gpu_status status =
+		graph_memory_bind(graph, work, after) ?: node_list_merge(&parents, after);
 
 	for (u32 i = 0; i < parents.count && !status; i++)
 		if (!reserve(&parents.at[i]->before, 1))
@@ -196,35 +282,43 @@ gpu_status graph_add(gpu_graph *graph, struct work *work, gpu_nodes after, gpu_n
 	(*result)->after = parents;
 	for (u32 i = 0; i < parents.count; i++)
 		append(&parents.at[i]->before, *result);
+	graph_memory_commit(*result);
 	return GPU_OK;
 }
 
-static gpu_status clone_nodes(const gpu_graph *graph, gpu_graph *clone)
+static gpu_status clone_nodes(gpu_graph *graph, gpu_graph *clone)
 {
+	const struct node_list *nodes = graph_nodes(graph);
 	gpu_status status = GPU_OK;
 
-	for (u32 i = 0; i < graph->nodes.count; i++) {
-		gpu_node *node = graph->nodes.at[i];
+	for (u32 i = 0; i < nodes->count; i++) {
+		gpu_node *node = nodes->at[i];
 
-		status = new_node(clone, node->work, node->child, &node->partner);
+		status = new_node(clone, node->work, node->children ? *node->children : NULL,
+				  &node->partner);
 		if (status)
 			return status;
 		node->partner->original_id = node->id;
 	}
-	for (u32 i = 0; i < graph->nodes.count; i++) {
-		const gpu_node *node = graph->nodes.at[i];
+	for (u32 i = 0; i < nodes->count && !status; i++) {
+		const gpu_node *node = nodes->at[i];
 
 		for (u32 j = 0; j < node->after.count && !status; j++)
 			status = link_nodes(node->after.at[j]->partner, node->partner);
+		status = status ?: notes_copy_to_partner(node);
 	}
 	return status;
 }
 
-static gpu_status clone_graph(const gpu_graph *graph, gpu_graph **result)
+static gpu_status clone_graph(gpu_graph *graph, gpu_graph **result)
 {
 	gpu_graph *clone;
-	gpu_status status = gpu_graph_create(&clone);
+	gpu_status status;
 
+	if (graph->is_exclusive)
+		return diag(GPU_ERROR_NOT_SUPPORTED,
+			    "a graph with memory nodes or conditions cannot be cloned");
+	status = gpu_graph_create(&clone);
 	if (status)
 		return status;
 	status = clone_nodes(graph, clone) ?: holdings_share(&clone->holdings, graph->holdings);
@@ -242,6 +336,7 @@ gpu_status gpu_graph_create(gpu_graph **graph)
 	*graph = handle_new(&graph_pool);
 	if (!*graph)
 		return GPU_ERROR_OUT_OF_MEMORY;
+	(*graph)->id = ++last_graph_id;
 	handle_set_live(&(*graph)->handle, true);
 	return GPU_OK;
 }
@@ -260,13 +355,21 @@ static gpu_status check_not_captured(const gpu_graph *graph)
 	return graph->is_captured ? diag(GPU_ERROR_STATE, "the graph is being captured") : GPU_OK;
 }
 
+/* An allocation may rely on the edges from a node that frees the same memory. */
+static gpu_status check_may_shrink(const gpu_graph *graph)
+{
+	return graph->has_memory ? diag(GPU_ERROR_NOT_SUPPORTED,
+					"a graph with memory nodes cannot lose nodes or edges") :
+				   GPU_OK;
+}
+
 gpu_status gpu_graph_destroy(gpu_graph *graph)
 {
 	gpu_status status;
 
 	graphs_lock();
 	status = handle_check(&graph_pool, graph) ?: check_not_captured(graph);
-	if (!status && graph->is_child)
+	if (!status && graph->parent)
 		status = diag(GPU_ERROR_INVALID_VALUE, "the graph belongs to a node");
 	if (!status)
 		graph_destroy(graph);
@@ -282,8 +385,10 @@ gpu_status gpu_graph_add(gpu_graph *graph, const gpu_work *what, gpu_nodes after
 	if (status)
 		return status;
 	graphs_lock();
-	status = handle_check(&graph_pool, graph) ?: graph_check_nodes(graph, after);
-	status = status ?: graph_add(graph, work, after, &node);
+	do {
+		status = handle_check(&graph_pool, graph) ?: graph_check_nodes(graph, after);
+		status = status ?: graph_add(graph, work, after, &node);
+	} while (status == GPU_NOT_READY && !(status = graph_memory_supply(work)));
 	if (!status && result)
 		*result = node;
 	work_put(work);
@@ -294,7 +399,7 @@ static gpu_status check_edge(const gpu_graph *graph, gpu_node *from, gpu_node *t
 {
 	gpu_status status = check_member(graph, from) ?: check_member(graph, to);
 
-	if (!status && (from == to || (position(&to->after, from) < to->after.count) != exists))
+	if (!status && (from == to || graph_has_edge(from, to) != exists))
 		return diag(GPU_ERROR_INVALID_VALUE, "%s",
 			    exists ? "there is no such edge" :
 				     "the edge is there already, or leads back to its own node");
@@ -311,7 +416,7 @@ static gpu_status check_edges(const gpu_graph *graph, gpu_nodes from, gpu_nodes 
 /* The lists may be the graph's own, which change as edges do. */
 static gpu_status change_edges(gpu_graph *graph, gpu_nodes from, gpu_nodes to, bool add)
 {
-	gpu_status status = check_edges(graph, from, to);
+	gpu_status status = check_edges(graph, from, to) ?: add ? GPU_OK : check_may_shrink(graph);
 	struct {
 		gpu_node *from, *to;
 	} *edges = status ? NULL : calloc(from.count + 1, sizeof(*edges));
@@ -356,19 +461,30 @@ gpu_status gpu_graph_nodes(gpu_graph *graph, gpu_nodes *nodes)
 	graphs_lock();
 	status = nodes ? handle_check(&graph_pool, graph) : status_null("nodes");
 	if (!status)
-		*nodes = node_list_view(&graph->nodes);
+		*nodes = node_list_view(graph_nodes(graph));
 	return graphs_unlock(status);
 }
 
-static gpu_status find(const gpu_graph *clone, const gpu_node *original, gpu_node **node)
+/* Copies are in the order of their originals, and come before the nodes that were added since. */
+static int compare_originals(const void *key, const void *element)
 {
-	for (u32 i = 0; i < clone->nodes.count; i++) {
-		if (clone->nodes.at[i]->original_id == original->id) {
-			*node = clone->nodes.at[i];
-			return GPU_OK;
-		}
-	}
-	return diag(GPU_ERROR_INVALID_VALUE, "the graph has no copy of that node");
+	u64 wanted = *(const u64 *)key,
+	    id = (*(gpu_node *const *)element)->original_id ?: UINT64_MAX;
+
+	return (wanted > id) - (wanted < id);
+}
+
+static gpu_status find(gpu_graph *clone, const gpu_node *original, gpu_node **node)
+{
+	const struct node_list *nodes = graph_nodes(clone);
+	gpu_node **found = nodes->count ? bsearch(&original->id, nodes->at, nodes->count,
+						  sizeof(void *), compare_originals) :
+					  NULL;
+
+	if (!found)
+		return diag(GPU_ERROR_INVALID_VALUE, "the graph has no copy of that node");
+	*node = *found;
+	return GPU_OK;
 }
 
 gpu_status gpu_graph_find(gpu_graph *clone, gpu_node *original, gpu_node **node)
@@ -392,25 +508,21 @@ gpu_status gpu_node_describe(gpu_node *node, gpu_node_info *info)
 		*info = (gpu_node_info){ node->graph, node->work->what,
 					 node_list_view(&node->after),
 					 node_list_view(&node->before) };
-		if (node->child)
-			info->work.graph = node->child;
+		if (info->work.type == GPU_WORK_GRAPH)
+			info->work.graph = *node->children;
+		else if (info->work.type == GPU_WORK_BRANCH)
+			info->work.branch.bodies = node->children;
 	}
 	return graphs_unlock(status);
 }
 
 static gpu_status set_work(gpu_node *node, struct work *work)
 {
-	gpu_graph *old = node->child;
+	gpu_status status =
+		work_check_change(node->work, work) ?: make_children(node, work, work->what.graph);
 
-	if (work->what.type != node->work->what.type)
-		return diag(GPU_ERROR_INVALID_VALUE, "a node cannot change its type");
-	if (old) {
-		gpu_status status = clone_child(work->what.graph, &node->child);
-
-		if (status)
-			return status;
-		graph_destroy(old);
-	}
+	if (status)
+		return status;
 	work_put(node->work);
 	node->work = work_get(work);
 	return GPU_OK;
@@ -435,6 +547,7 @@ gpu_status gpu_node_destroy(gpu_node *node)
 
 	graphs_lock();
 	status = handle_check(&node_pool, node) ?: check_not_captured(node->graph);
+	status = status ?: check_may_shrink(node->graph);
 	if (!status)
 		remove_node(node);
 	return graphs_unlock(status);
@@ -447,4 +560,5 @@ void graphs_disown(void)
 	handle_pool_disown(&object_pool);
 	handle_pool_disown(&exec_pool);
 	graph_captures_disown();
+	graph_memory_disown();
 }

@@ -21,8 +21,11 @@ struct gpu_node {
 	gpu_graph *graph;
 	u64 id, original_id; /* never reused */
 	struct work *work;
-	gpu_graph *child;
+	gpu_graph **children; /* a child graph, or the bodies of a branch */
+	u32 child_count, index;
 	struct node_list after, before;
+	struct note *note;
+	struct edge_tag *tags;
 
 	/* For whoever walks the graph. The rest is valid only if @walk is that walk's number. */
 	u64 walk;
@@ -32,9 +35,14 @@ struct gpu_node {
 
 struct gpu_graph {
 	struct handle handle;
-	struct node_list nodes;
+	u64 id;
+	struct node_list nodes; /* removals leave holes: see graph_nodes() */
 	struct holding *holdings;
-	bool is_child, is_captured;
+	gpu_graph *parent;
+	gpu_exec *exec; /* its newest, which may be gone */
+	bool has_holes, has_memory;
+	bool is_exclusive; /* it holds a lot, which two graphs or execs must not use at once */
+	bool is_captured, is_abandoned; /* its parent has gone, so the capture's end destroys it */
 };
 
 extern struct handle_pool graph_pool, node_pool;
@@ -64,9 +72,21 @@ u64 graph_new_walk(void);
 /* Whether they are all nodes of @graph, and none is there twice. */
 gpu_status graph_check_nodes(const gpu_graph *graph, gpu_nodes nodes);
 
-/* The node takes a reference of its own to @work. @after has been checked. */
+/* Oldest first, and with no holes. */
+const struct node_list *graph_nodes(gpu_graph *graph);
+bool graph_has_edge(const gpu_node *from, const gpu_node *to);
+
+/*
+ * The node takes a reference of its own to @work. @after has been checked. For GPU_NOT_READY, see
+ * graph_memory_bind().
+ */
 gpu_status graph_add(gpu_graph *graph, struct work *work, gpu_nodes after, gpu_node **node);
 void graph_destroy(gpu_graph *graph);
+
+/* From graph_notes.c. */
+void notes_forget_edge(const gpu_node *from, gpu_node *to);
+gpu_status notes_copy_to_partner(const gpu_node *node);
+void notes_free(gpu_node *node);
 
 /* In the child of a fork. */
 void graphs_disown(void);

@@ -11,7 +11,7 @@
 
 #include <stdlib.h>
 
-#include "libgpu/core/graph.h"
+#include "libgpu/core/graph_memory.h"
 #include "libgpu/core/stream.h"
 
 struct graph_capture {
@@ -85,7 +85,7 @@ static void finish(struct graph_capture *owner, bool keep_graph)
 	list_for_each(struct strand, strand, &owner->strands, link)
 		leave(strand);
 	owner->graph->is_captured = false;
-	if (owner->owns_graph && !keep_graph)
+	if ((owner->owns_graph && !keep_graph) || owner->graph->is_abandoned)
 		graph_destroy(owner->graph);
 	list_remove(&owner->link);
 	capture_count--;
@@ -128,7 +128,8 @@ static gpu_status add(struct strand *strand, struct work *work)
 	return status;
 }
 
-gpu_status graph_capture_add(gpu_stream *stream, const gpu_work *what)
+/* For an allocation, also gives its @pointer. */
+static gpu_status capture_work(gpu_stream *stream, const gpu_work *what, void **pointer)
 {
 	struct strand *strand;
 	struct work *work;
@@ -137,9 +138,26 @@ gpu_status graph_capture_add(gpu_stream *stream, const gpu_work *what)
 	if (status)
 		return status;
 	graphs_lock();
-	status = find_strand(stream, &strand) ?: add(strand, work);
+	do
+		status = find_strand(stream, &strand) ?: add(strand, work);
+	while (status == GPU_NOT_READY && !(status = graph_memory_supply(work)));
+	if (!status && pointer)
+		*pointer = work->what.memory.pointer;
 	work_put(work);
 	return graphs_unlock(status);
+}
+
+gpu_status graph_capture_add(gpu_stream *stream, const gpu_work *what)
+{
+	return capture_work(stream, what, NULL);
+}
+
+gpu_status graph_capture_alloc(gpu_stream *stream, size_t size, void **pointer)
+{
+	const gpu_work what = { GPU_WORK_ALLOC,
+				.memory = { stream->context, GPU_MEMORY_DEVICE, size, NULL } };
+
+	return capture_work(stream, &what, pointer);
 }
 
 static void replace_mark(struct mark *_Atomic *at, struct mark *mark)
@@ -278,7 +296,7 @@ static gpu_status begin(gpu_stream *stream, gpu_capture_mode mode, gpu_graph *gr
 		return status;
 	if (stream == stream->context->default_stream)
 		return diag(GPU_CAPTURE_ERROR_UNSUPPORTED, "the default stream cannot be captured");
-	if (stream->strand || (graph && (graph->is_captured || graph->is_child)))
+	if (stream->strand || (graph && graph->is_captured))
 		return diag(GPU_ERROR_STATE, "the stream or the graph is in use already");
 	owner = malloc(sizeof(*owner));
 	if (!owner)

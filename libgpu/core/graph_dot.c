@@ -23,9 +23,13 @@ static void write_launch(FILE *file, const gpu_work *what)
 static void write_label(FILE *file, const gpu_work *what)
 {
 	static const char *const names[] = {
-		[GPU_WORK_EMPTY] = "empty",	    [GPU_WORK_CALL] = "host call",
-		[GPU_WORK_RECORD] = "record event", [GPU_WORK_AFTER] = "wait for event",
+		[GPU_WORK_EMPTY] = "empty",
+		[GPU_WORK_CALL] = "host call",
+		[GPU_WORK_RECORD] = "record event",
+		[GPU_WORK_AFTER] = "wait for event",
 		[GPU_WORK_GRAPH] = "child graph",
+		[GPU_WORK_BRANCH] = "branch",
+		[GPU_WORK_WORDS] = "write or wait for words",
 	};
 
 	if (what->type == GPU_WORK_LAUNCH)
@@ -36,25 +40,33 @@ static void write_label(FILE *file, const gpu_work *what)
 	else if (what->type == GPU_WORK_FILL)
 		fprintf(file, "fill %zu bytes\\nat %p with %#zx", box_bytes(what->fill.extent),
 			what->fill.to.pointer, what->fill.value);
+	else if (what->type == GPU_WORK_ALLOC)
+		fprintf(file, "allocate %zu bytes\\nat %p", what->memory.size,
+			what->memory.pointer);
+	else if (what->type == GPU_WORK_FREE)
+		fprintf(file, "free %p", what->memory.pointer);
 	else
 		fputs(names[what->type], file);
 }
 
-/* A child graph is a box that holds its node too. */
-static void write_nodes(FILE *file, const gpu_graph *graph)
+/* A node is in one box with its child graph or its bodies. */
+static void write_nodes(FILE *file, gpu_graph *graph)
 {
-	for (u32 i = 0; i < graph->nodes.count; i++) {
+	for (u32 i = 0; i < graph_nodes(graph)->count; i++) {
 		const gpu_node *node = graph->nodes.at[i];
 
-		if (node->child)
+		if (node->children)
 			fprintf(file, "subgraph cluster%zu {\n", node->id);
 		fprintf(file, "n%zu [label=\"", node->id);
 		write_label(file, &node->work->what);
 		fputs("\"];\n", file);
-		if (node->child) {
-			write_nodes(file, node->child);
+		for (u32 j = 0; j < node->child_count; j++) {
+			fprintf(file, "subgraph cluster%zu_%u {\nlabel=%u;\n", node->id, j, j);
+			write_nodes(file, node->children[j]);
 			fputs("}\n", file);
 		}
+		if (node->children)
+			fputs("}\n", file);
 		for (u32 j = 0; j < node->after.count; j++)
 			fprintf(file, "n%zu -> n%zu;\n", node->after.at[j]->id, node->id);
 	}

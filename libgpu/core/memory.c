@@ -8,6 +8,7 @@
 #include "libgpu/core/address.h"
 #include "libgpu/core/context.h"
 #include "libgpu/core/garbage.h"
+#include "libgpu/core/graph_memory.h"
 #include "libgpu/core/managed.h"
 #include "libgpu/core/process.h"
 #include "libgpu/core/stream.h"
@@ -202,12 +203,15 @@ static gpu_status alloc(gpu_context *context, gpu_memory_kind kind, size_t size,
 
 gpu_status gpu_stream_alloc(gpu_stream *stream, size_t size, void **pointer)
 {
-	gpu_status status = pointer && size ? stream_enter(stream) :
+	gpu_status status = pointer && size ? handle_check(&stream_pool, stream) :
 					      diag(GPU_ERROR_INVALID_VALUE,
 						   "an allocation needs a size and a pointer");
 	struct block block;
 	u64 padded;
 
+	if (!status && stream->diverted)
+		return graph_capture_alloc(stream, size, pointer);
+	status = status ?: stream_enter(stream);
 	if (status)
 		return status;
 	padded = check_pad(&stream->context->check, size);
@@ -254,9 +258,10 @@ static void destroy(struct allocation *allocation)
 gpu_status gpu_free(void *pointer)
 {
 	struct allocation *allocation;
+	gpu_status status = GPU_OK;
 
-	if (!pointer)
-		return GPU_OK;
+	if (!pointer || graph_memory_free(pointer, &status))
+		return status;
 	allocation = withdraw(pointer, false, false);
 	if (!allocation)
 		return diag(GPU_ERROR_INVALID_VALUE, "%p is not from gpu_alloc(), or was freed",
@@ -267,15 +272,19 @@ gpu_status gpu_free(void *pointer)
 
 gpu_status gpu_stream_free(gpu_stream *stream, void *pointer)
 {
-	gpu_status status = stream_enter(stream);
+	gpu_status status = handle_check(&stream_pool, stream);
 	struct allocation *allocation = NULL;
 	gpu_memory_info info;
 	struct block block;
 
+	if (!status && stream->diverted && pointer)
+		return graph_capture_add(stream,
+					 &(gpu_work){ GPU_WORK_FREE, .memory.pointer = pointer });
+	status = status ?: stream_enter(stream);
 	if (status)
 		return status;
 	status = stream_join(stream);
-	if (status || !pointer)
+	if (status || !pointer || graph_memory_free(pointer, &status))
 		return stream_leave(stream, status);
 	if (!gpu_memory_describe(pointer, &info) && info.context == stream->context &&
 	    info.kind == GPU_MEMORY_DEVICE)

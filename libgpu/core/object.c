@@ -16,6 +16,7 @@ struct gpu_object {
 	void (*destroy)(void *data);
 	void *data;
 	struct job job;
+	bool is_users;
 };
 
 struct handle_pool object_pool = HANDLE_POOL(gpu_object, "user object", MAX_OBJECTS);
@@ -35,7 +36,10 @@ static void destroy_if_unused(gpu_object *object)
 		return;
 	handle_set_live(&object->handle, false);
 	object->job.run = destroy;
-	workers_submit(&object->job);
+	if (object->is_users)
+		workers_submit(&object->job);
+	else
+		destroy(&object->job);
 }
 
 static gpu_status hold(struct holding **holdings, gpu_object *object, u64 references)
@@ -64,6 +68,20 @@ static u64 let_go(struct holding **at, u64 references)
 		free(holding);
 	}
 	return references - count;
+}
+
+gpu_status holdings_add(struct holding **holdings, void (*release)(void *data), void *data)
+{
+	gpu_object *object = handle_new(&object_pool);
+	gpu_status status = object ? hold(holdings, object, 1) : GPU_ERROR_OUT_OF_MEMORY;
+
+	if (!status) {
+		object->destroy = release;
+		object->data = data;
+	} else if (object) {
+		handle_delete(&object_pool, &object->handle);
+	}
+	return status;
 }
 
 gpu_status holdings_share(struct holding **to, const struct holding *from)
@@ -101,6 +119,7 @@ gpu_status gpu_object_create(void (*function)(void *data), void *data, unsigned 
 	if (!object)
 		return GPU_ERROR_OUT_OF_MEMORY;
 	object->callers = references;
+	object->is_users = true;
 	object->destroy = function;
 	object->data = data;
 	handle_set_live(&object->handle, true);

@@ -5,17 +5,21 @@
 
 #define UNFINISHED UINT32_MAX
 
-static void measure(const gpu_graph *graph, u64 *steps, u64 *edges)
+static void measure(gpu_graph *graph, u64 *steps, u64 *edges)
 {
 	*steps += 1;
-	*edges += !graph->nodes.count;
+	*edges += !graph_nodes(graph)->count;
 	for (u32 i = 0; i < graph->nodes.count; i++) {
 		const gpu_node *node = graph->nodes.at[i];
 
 		*steps += 1;
 		*edges += (node->after.count ?: 1) + !node->before.count;
-		if (node->child)
-			measure(node->child, steps, edges);
+		if (node->work->what.type == GPU_WORK_BRANCH) {
+			*steps += node->child_count;
+			*edges += node->child_count;
+		}
+		for (u32 j = 0; j < node->child_count; j++)
+			measure(node->children[j], steps, edges);
 	}
 }
 
@@ -42,6 +46,24 @@ static gpu_status cycle(void)
 
 static gpu_status add_graph(struct plan *plan, const gpu_graph *graph, u32 entry);
 
+static gpu_status add_bodies(struct plan *plan, const gpu_node *node, u32 branch)
+{
+	gpu_status status = GPU_OK;
+
+	for (u32 i = 0; i < node->child_count && !status; i++) {
+		u32 entry = add_step(plan, NULL);
+
+		add_edge(plan, entry - 1);
+		status = add_graph(plan, node->children[i], entry);
+	}
+	plan->steps[branch].length = plan->step_count - 1 - branch;
+	for (u32 i = branch; i < plan->step_count && !status; i++)
+		if (step_type(&plan->steps[i]) == GPU_WORK_ALLOC ||
+		    step_type(&plan->steps[i]) == GPU_WORK_FREE)
+			status = diag(GPU_ERROR_INVALID_VALUE, "a body cannot have memory nodes");
+	return status;
+}
+
 static gpu_status add_node(struct plan *plan, gpu_node *node, u32 entry)
 {
 	u32 step = add_step(plan, node);
@@ -51,7 +73,10 @@ static gpu_status add_node(struct plan *plan, gpu_node *node, u32 entry)
 		add_edge(plan, node->after.at[i]->step);
 	if (!node->after.count)
 		add_edge(plan, entry);
-	status = node->child ? add_graph(plan, node->child, step) : GPU_OK;
+	if (node->work->what.type == GPU_WORK_BRANCH)
+		status = add_bodies(plan, node, step);
+	else
+		status = node->children ? add_graph(plan, *node->children, step) : GPU_OK;
 	node->step = plan->step_count - 1;
 	return status;
 }
@@ -93,6 +118,7 @@ static gpu_status add_graph(struct plan *plan, const gpu_graph *graph, u32 entry
 	const struct node_list *nodes = &graph->nodes;
 	u64 walk = graph_new_walk();
 
+	plan->is_exclusive |= graph->is_exclusive;
 	for (u32 i = 0; i < nodes->count && !status; i++)
 		if (!nodes->at[i]->before.count)
 			status = add_with_ancestors(plan, nodes->at[i], entry, walk);
@@ -125,6 +151,29 @@ gpu_status plan_create(struct plan *plan, gpu_graph *graph)
 	if (!plan->steps || !plan->nodes || !plan->edges)
 		return status_no_memory();
 	return add_graph(plan, graph, add_step(plan, NULL));
+}
+
+gpu_status plan_slice(struct plan *slice, const struct plan *plan, const struct step *first)
+{
+	const struct step *last = first + first->length;
+	u32 start = first[1].first_edge, edges = last->first_edge + last->edge_count - start;
+
+	*slice = (struct plan){ .steps = calloc(first->length + 1, sizeof(*first)),
+				.edges = calloc(edges, sizeof(u32)),
+				.step_count = 0,
+				.edge_count = edges };
+	if (!slice->steps || !slice->edges)
+		return status_no_memory();
+	memcpy(slice->edges, &plan->edges[start], edges * sizeof(u32));
+	slice->steps[slice->step_count++].length = first->length;
+	for (const struct step *step = first + 1; step <= last; step++)
+		slice->steps[slice->step_count++] =
+			(struct step){ .work = step->work ? work_get(step->work) : NULL,
+				       .first_edge = step->first_edge - start,
+				       .edge_count = step->edge_count,
+				       .length = step->length,
+				       .disabled = step->disabled };
+	return GPU_OK;
 }
 
 void plan_free(struct plan *plan)
@@ -188,11 +237,17 @@ gpu_status plan_assign_lanes(struct plan *plan)
 			merge(&clocks[i], &clocks[i - edges[j]]);
 		if (i + 1 < plan->step_count)
 			step->lane = choose_lane(plan, step, &clocks[i], &ends);
-		ends.lanes[step->lane] = clocks[i].lanes[step->lane] = i + 1;
 		plan->lane_count = max_u64(plan->lane_count, step->lane + 1);
 		for (u32 j = 0; j < step->edge_count; j++)
 			if (plan->steps[i - edges[j]].lane != step->lane)
 				step->waits = plan->steps[i - edges[j]].awaited = true;
+		/* What waits for a branch has an edge from the last step of its bodies. */
+		if (step_hidden(step)) {
+			clocks[i + step->length] = clocks[i];
+			step[step->length].lane = step->lane;
+			i += step->length;
+		}
+		ends.lanes[step->lane] = clocks[i].lanes[step->lane] = i + 1;
 	}
 	free(clocks);
 	return GPU_OK;

@@ -2,6 +2,7 @@
 /*
  * A plan is a graph as an array of steps, each of which comes after those that it waits for. Every
  * graph, and every child in its place, lies between a step that enters it and one that leaves it.
+ * A branch is followed by its bodies, each such a graph, and all that counts as its one step.
  * The order follows from the edges alone, so graphs of one shape give plans that pair up.
  */
 #ifndef LIBGPU_CORE_PLAN_H
@@ -25,6 +26,7 @@ struct step {
 	u64 changed_at; /* the number of launches before its work last changed */
 	u64 value; /* on its lane's timeline, if it is awaited */
 	struct replay *replay;
+	struct branch *branch;
 };
 
 struct plan {
@@ -33,11 +35,18 @@ struct plan {
 	gpu_node **nodes; /* of each step, for as long as LOCK_GRAPHS stays held */
 	u32 step_count, edge_count, lane_count;
 	struct holding *holdings;
+	bool is_exclusive; /* one of its graphs is */
 };
 
 static inline gpu_work_type step_type(const struct step *step)
 {
 	return step->work ? step->work->what.type : GPU_WORK_EMPTY;
+}
+
+/* How many of the steps after it are not for its exec to run. */
+static inline u32 step_hidden(const struct step *step)
+{
+	return step_type(step) == GPU_WORK_BRANCH ? step->length : 0;
 }
 
 static inline const struct step *step_parent(const struct plan *plan, const struct step *step,
@@ -49,6 +58,9 @@ static inline const struct step *step_parent(const struct plan *plan, const stru
 /* These two need LOCK_GRAPHS. The plan must be freed even after an error. */
 gpu_status plan_create(struct plan *plan, gpu_graph *graph);
 void plan_free(struct plan *plan);
+
+/* Copy the graph that @first enters, with no holdings. */
+gpu_status plan_slice(struct plan *slice, const struct plan *plan, const struct step *first);
 
 gpu_status plan_assign_lanes(struct plan *plan);
 

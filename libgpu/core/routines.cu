@@ -291,6 +291,12 @@ ROUTINE void heddle_free(__u64 address)
 	atomicAdd(&heap.used, -(__u64)units);
 }
 
+/* A handle is the address of a graph's condition. */
+ROUTINE void heddle_cudaGraphSetConditional(__u64 handle, __u32 value)
+{
+	*(volatile __u32 *)handle = value;
+}
+
 /* These are never launched. They make the linker keep each routine, and tell its stack's size. */
 #define CALLER(name, ...)                                \
 	extern "C" __global__ void calls_##name(__u64 x) \
@@ -302,3 +308,4 @@ CALLER(vprintf, x, x)
 CALLER(__assertfail, x, x, x, x)
 CALLER(malloc, x)
 CALLER(free, x)
+CALLER(cudaGraphSetConditional, x, x)

@@ -9,6 +9,7 @@
 #include "libgpu/core/launch.h"
 #include "libgpu/core/module.h"
 #include "libgpu/core/stream.h"
+#include "libgpu/core/words.h"
 
 static struct work *allocate(const gpu_work *what, size_t extra)
 {
@@ -17,6 +18,9 @@ static struct work *allocate(const gpu_work *what, size_t extra)
 	if (work) {
 		work->references = 1;
 		work->what = *what;
+		work->takes_graph = what->type == GPU_WORK_OWN_GRAPH;
+		if (work->takes_graph)
+			work->what.type = GPU_WORK_GRAPH;
 	}
 	return work;
 }
@@ -60,6 +64,31 @@ static gpu_status locate_copy(const gpu_work *what, struct place *to, struct pla
 		       box_locate(&what->copy.from, what->copy.extent, from);
 }
 
+static gpu_status check_branch(const gpu_work *what)
+{
+	static const u32 most[] = {
+		[GPU_BRANCH_IF] = 2, [GPU_BRANCH_WHILE] = 1, [GPU_BRANCH_SWITCH] = UINT16_MAX
+	};
+
+	if (what->branch.kind < ARRAY_SIZE(most) && what->branch.count &&
+	    what->branch.count <= most[what->branch.kind])
+		return GPU_OK;
+	return diag(GPU_ERROR_INVALID_VALUE, "a branch of kind %d cannot have %u bodies",
+		    what->branch.kind, what->branch.count);
+}
+
+static gpu_status create_words(const gpu_work *what, struct work **result)
+{
+	size_t size = what->words.count * sizeof(gpu_word);
+	struct work *work = *result = allocate(what, size);
+
+	if (!work)
+		return status_no_memory();
+	if (size)
+		work->what.words.at = memcpy(work->data, what->words.at, size);
+	return GPU_OK;
+}
+
 static gpu_status check(const gpu_work *what)
 {
 	struct place place;
@@ -67,7 +96,17 @@ static gpu_status check(const gpu_work *what)
 	switch (what->type) {
 	case GPU_WORK_EMPTY:
 	case GPU_WORK_GRAPH:
+	case GPU_WORK_OWN_GRAPH:
+	case GPU_WORK_FREE:
 		return GPU_OK;
+	case GPU_WORK_ALLOC:
+		return what->memory.size ?
+			       handle_check(&context_pool, what->memory.context) :
+			       diag(GPU_ERROR_INVALID_VALUE, "an allocation needs a size");
+	case GPU_WORK_BRANCH:
+		return check_branch(what);
+	case GPU_WORK_WORDS:
+		return words_check(what->words.at, what->words.count);
 	case GPU_WORK_COPY:
 		return box_is_empty(what->copy.extent) ? GPU_OK : locate_copy(what, &place, &place);
 	case GPU_WORK_FILL:
@@ -90,6 +129,8 @@ gpu_status work_create(const gpu_work *what, struct work **work)
 
 	if (!what)
 		return status_null("work");
+	if (what->type == GPU_WORK_WORDS)
+		return check(what) ?: create_words(what, work);
 	if (what->type != GPU_WORK_LAUNCH)
 		return check(what) ?: (*work = allocate(what, 0)) ? GPU_OK : status_no_memory();
 	status = context_enter(what->launch.context);
@@ -104,6 +145,15 @@ void work_put(struct work *work)
 {
 	if (work && !--work->references)
 		free(work);
+}
+
+gpu_status work_check_change(const struct work *old, const struct work *new)
+{
+	if (old->what.type != new->what.type)
+		return diag(GPU_ERROR_INVALID_VALUE, "a node cannot change its type");
+	return old->lot ? diag(GPU_ERROR_NOT_SUPPORTED,
+			       "memory nodes and branches cannot be changed") :
+			  GPU_OK;
 }
 
 bool work_is_same_launch(const struct work *a, const struct work *b)
@@ -216,7 +266,7 @@ gpu_status gpu_stream_add(gpu_stream *stream, const gpu_work *what)
 		return status;
 	if (what->type == GPU_WORK_LAUNCH && what->launch.context != stream->context)
 		return diag(GPU_ERROR_INVALID_HANDLE, "the launch is for another context");
-	if (stream->diverted && what->type != GPU_WORK_GRAPH)
+	if (stream->diverted && (what->type < GPU_WORK_GRAPH || what->type == GPU_WORK_WORDS))
 		return graph_capture_add(stream, what);
 	switch (what->type) {
 	case GPU_WORK_EMPTY:
@@ -238,6 +288,8 @@ gpu_status gpu_stream_add(gpu_stream *stream, const gpu_work *what)
 		return gpu_event_record(what->event, stream);
 	case GPU_WORK_AFTER:
 		return event_check_uncaptured(what->event) ?: gpu_stream_after(stream, what->event);
+	case GPU_WORK_WORDS:
+		return words_add(stream, what->words.at, what->words.count);
 	default:
 		return diag(GPU_ERROR_INVALID_VALUE, "a stream cannot take work of type %d",
 			    what->type);

@@ -10,7 +10,9 @@
 
 struct work {
 	atomic_size_t references;
-	gpu_work what; /* a child graph is its node's, and is not here */
+	gpu_work what; /* a child graph or a body is its node's, and is not here */
+	bool takes_graph;
+	struct lot *lot; /* set as it gets its node, and held by the graph: see graph_memory.h */
 
 	/* A launch, as a stream records it. */
 	struct launch launch;
@@ -29,6 +31,9 @@ static inline struct work *work_get(struct work *work)
 
 /* Does nothing for NULL. */
 void work_put(struct work *work);
+
+/* Fails unless a node with the @old work may be given the @new. */
+gpu_status work_check_change(const struct work *old, const struct work *new);
 
 /* Whether both are launches, and the same one. */
 bool work_is_same_launch(const struct work *a, const struct work *b);

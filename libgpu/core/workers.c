@@ -9,7 +9,7 @@ enum {
 
 static struct list jobs = LIST_INIT(jobs);
 static pthread_cond_t submitted = PTHREAD_COND_INITIALIZER;
-static unsigned int threads, busy, queued;
+static unsigned int threads, busy, queued, blocked;
 
 static void *work(__unused void *data)
 {
@@ -31,15 +31,29 @@ static void *work(__unused void *data)
 	return NULL;
 }
 
-bool workers_submit(struct job *job)
+static void grow_locked(unsigned int wanted)
 {
 	pthread_t thread;
+
+	if (wanted > threads && threads - blocked < MAX_THREADS &&
+	    !thread_start(&thread, "heddle-worker", work, NULL))
+		threads++;
+}
+
+void workers_note_blocking(bool blocking)
+{
+	process_lock(LOCK_WORKERS);
+	blocked += blocking ? 1 : -1;
+	grow_locked(busy + queued);
+	process_unlock(LOCK_WORKERS);
+}
+
+bool workers_submit(struct job *job)
+{
 	bool accepted;
 
 	process_lock(LOCK_WORKERS);
-	if (busy + queued >= threads && threads < MAX_THREADS &&
-	    !thread_start(&thread, "heddle-worker", work, NULL))
-		threads++;
+	grow_locked(busy + queued + 1);
 	accepted = threads;
 	if (accepted) {
 		list_append(&jobs, &job->link);
@@ -68,5 +82,5 @@ void workers_disown(void)
 {
 	list_init(&jobs);
 	pthread_cond_init(&submitted, NULL);
-	threads = busy = queued = 0;
+	threads = busy = queued = blocked = 0;
 }

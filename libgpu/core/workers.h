@@ -16,6 +16,9 @@ bool workers_submit(struct job *job);
 /* Take a submitted job back. False if a thread has taken it already. */
 bool workers_cancel(struct job *job);
 
+/* Around a wait of any length in a job. Such a thread does not count towards the pool's limit. */
+void workers_note_blocking(bool blocking);
+
 void workers_disown(void);
 
 #endif

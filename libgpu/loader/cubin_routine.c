@@ -9,6 +9,7 @@ static const char *const names[PROGRAM_ROUTINES] = {
 	[PROGRAM_ASSERTFAIL] = "__assertfail",
 	[PROGRAM_MALLOC] = "malloc",
 	[PROGRAM_FREE] = "free",
+	[PROGRAM_SET_CONDITION] = "cudaGraphSetConditional",
 };
 
 static enum program_routine_id find(const char *name, const char *prefix)

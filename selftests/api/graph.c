@@ -538,3 +538,103 @@ TEST(graphs_and_captures_stay_with_the_parent_of_a_fork)
 	CHECK(wait(&status) > 0 && !status);
 	OK(gpu_graph_destroy(end(on)));
 }
+
+/* A step that took time in proportion to the graph would make this take minutes. */
+TEST(a_large_graph_is_built_searched_run_and_taken_apart)
+{
+	const u32 count = 100000;
+	gpu_node **nodes = calloc(count, sizeof(void *)), *sink, *copy;
+	gpu_graph *graph = new_graph(), *clone;
+	gpu_node_info info;
+	gpu_nodes left;
+	u32 *data;
+
+	start();
+	data = new_memory(GPU_MEMORY_DEVICE, 4);
+	sink = add(graph, STEP_WORK(data, 5), NO_NODES);
+	for (u32 i = 0; i < count; i++) {
+		nodes[i] = add(graph, &(gpu_work){ GPU_WORK_EMPTY }, NO_NODES);
+		OK(gpu_graph_link(graph, GPU_NODES(nodes[i]), GPU_NODES(sink)));
+	}
+	OK(gpu_graph_clone(graph, &clone));
+	for (u32 i = 0; i < count; i++) {
+		OK(gpu_graph_find(clone, nodes[i], &copy));
+		OK(gpu_node_describe(copy, &info));
+		CHECK(info.graph == clone && info.before.count == 1);
+	}
+	OK(gpu_fill(stream, data, 0, 4, 1));
+	OK(gpu_exec_launch(new_exec(clone), stream));
+	CHECK_EQ(read_word(stream, data), stepped(0, 5));
+
+	OK(gpu_node_destroy(sink));
+	for (u32 i = 0; i < count - 1; i++)
+		OK(gpu_node_destroy(nodes[i]));
+	OK(gpu_graph_nodes(graph, &left));
+	CHECK(left.count == 1 && left.at[0] == nodes[count - 1]);
+	free(nodes);
+}
+
+static gpu_graph *add_loop(gpu_graph *graph, u32 initial)
+{
+	gpu_work work = { GPU_WORK_BRANCH, .branch = { .kind = GPU_BRANCH_WHILE, .count = 1 } };
+	gpu_node_info info;
+
+	OK(gpu_graph_add_condition(graph, context, &initial, &work.branch.condition));
+	OK(gpu_node_describe(add(graph, &work, NO_NODES), &info));
+	return *info.work.branch.bodies;
+}
+
+TEST(cancelling_ends_a_loop_and_a_wait_for_a_word)
+{
+	gpu_graph *graph = new_graph();
+	gpu_word word = { GPU_WORD_EQUAL, 4, NULL, 1 };
+	volatile u32 *data;
+
+	start();
+	data = new_memory(GPU_MEMORY_HOST, 8);
+	data[0] = data[1] = 0;
+	word.pointer = (u32 *)&data[1];
+	add(add_loop(graph, 1), &GPU_FILL_WORK((u32 *)data, 1, 4, 1), NO_NODES);
+	add(graph, &(gpu_work){ GPU_WORK_WORDS, .words = { &word, 1 } }, NO_NODES);
+	OK(gpu_exec_launch(new_exec(graph), stream));
+	while (!data[0])
+		sched_yield();
+	EXPECT(gpu_stream_query(stream), GPU_NOT_READY);
+	OK(gpu_context_cancel(context));
+	OK(gpu_context_recover(context));
+	OK(gpu_context_wait(context));
+}
+
+static void raise_flag(__unused gpu_status status, void *flag)
+{
+	*(_Atomic u32 *)flag = 1;
+}
+
+TEST(waits_for_words_leave_threads_for_callbacks)
+{
+	gpu_word word = { GPU_WORD_EQUAL, 4, NULL, 1 };
+
+	start();
+	word.pointer = memset(new_memory(GPU_MEMORY_HOST, 4), 0, 4);
+	for (int i = 0; i < 80; i++)
+		OK(gpu_stream_add(new_stream(0),
+				  &(gpu_work){ GPU_WORK_WORDS, .words = { &word, 1 } }));
+	OK(gpu_stream_call(stream, raise_flag, word.pointer));
+	OK(gpu_context_wait(context));
+}
+
+TEST(a_body_that_is_being_captured_outlives_its_graph)
+{
+	gpu_graph *graph = new_graph(), *body;
+	gpu_nodes nodes;
+	gpu_stream *on;
+
+	start();
+	body = add_loop(graph, 0);
+	on = new_stream(0);
+	OK(gpu_capture_begin(on, GPU_CAPTURE_RELAXED, body));
+	OK(gpu_graph_destroy(graph));
+	step(on, new_memory(GPU_MEMORY_DEVICE, 4), 1);
+	OK(gpu_capture_end(on, NULL));
+	EXPECT(gpu_graph_nodes(body, &nodes), GPU_ERROR_INVALID_HANDLE);
+}

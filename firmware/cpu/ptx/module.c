@@ -16,6 +16,7 @@ int symbol_service(const struct symbol *symbol)
 		[PTX_SERVICE_ASSERTFAIL] = "__assertfail",
 		[PTX_SERVICE_MALLOC] = "malloc",
 		[PTX_SERVICE_FREE] = "free",
+		[PTX_SERVICE_SET_CONDITION] = "cudaGraphSetConditional",
 	};
 
 	for (u32 i = 0; i < ARRAY_SIZE(names) && !symbol->defined; i++)

@@ -120,6 +120,8 @@ static inline CUresult stream_get(CUstream handle, gpu_stream **stream)
 	return CUDA_SUCCESS;
 }
 
+CUresult launch_read_attribute(CUlaunchAttributeID id, const CUlaunchAttributeValue *value,
+			       gpu_shape *shape);
 CUresult launch_read_config(const CUlaunchConfig *config, gpu_shape *shape);
 
 #endif

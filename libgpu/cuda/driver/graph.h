@@ -6,6 +6,8 @@
 #ifndef LIBGPU_CUDA_DRIVER_GRAPH_H
 #define LIBGPU_CUDA_DRIVER_GRAPH_H
 
+#include <string.h>
+
 #include "libgpu/cuda/driver/driver.h"
 
 #define GRAPH(handle) ((gpu_graph *)(handle))
@@ -19,7 +21,36 @@ static inline CUresult graph_result(gpu_status status)
 	return status == GPU_ERROR_INVALID_HANDLE ? CUDA_ERROR_INVALID_VALUE : result_of(status);
 }
 
-/* Every edge is a full dependency, which is what all zeros mean. @edges may be NULL. */
-CUresult graph_check_edges(const CUgraphEdgeData *edges, size_t count);
+/*
+ * Edge data lets a kernel start before the one that it follows has ended, which CUDA does not
+ * promise. So every edge is a full dependency, and its data is only kept, as its tag.
+ * @from and @edges have @count elements. @to has too, unless @to_step is 0. @edges may be NULL.
+ */
+CUresult graph_check_edges(const CUgraphNode *from, const CUgraphEdgeData *edges, size_t count);
+CUresult graph_tag_edges(const CUgraphNode *from, const CUgraphNode *to, size_t to_step,
+			 const CUgraphEdgeData *edges, size_t count);
+
+/* The work of a node, which must be of @type. */
+CUresult graph_node_work(CUgraphNode node, gpu_work_type type, gpu_work *work);
+
+/* What a kernel node's attributes set, and its parameters do not. */
+static inline void graph_copy_shape_attributes(gpu_shape *to, const gpu_shape *from)
+{
+	memcpy(to->cluster, from->cluster, sizeof(to->cluster));
+	to->flags = from->flags;
+}
+
+enum {
+	MAX_WORDS = 256
+};
+
+/* Work, with room for what it points to. */
+struct node_work {
+	gpu_work what;
+	gpu_word words[MAX_WORDS];
+};
+
+CUresult graph_alloc_work(const CUDA_MEM_ALLOC_NODE_PARAMS *params, gpu_work *work);
+CUresult graph_words_work(const CUDA_BATCH_MEM_OP_NODE_PARAMS *params, struct node_work *work);
 
 #endif

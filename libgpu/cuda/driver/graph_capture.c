@@ -29,7 +29,7 @@ static CUresult depend(CUstream handle, const CUgraphNode *nodes, const CUgraphE
 {
 	gpu_stream *stream;
 
-	TRY(stream_get(handle, &stream) ?: graph_check_edges(edges, count));
+	TRY(stream_get(handle, &stream) ?: graph_check_edges(nodes, edges, count));
 	if (flags > CU_STREAM_SET_CAPTURE_DEPENDENCIES)
 		return CUDA_ERROR_INVALID_VALUE;
 	return result_of(gpu_capture_after(stream, NODES(nodes, count), flags));

@@ -4,7 +4,7 @@
 
 #include "libgpu/cuda/driver/graph.h"
 
-/* Freeing on launch and priorities have nothing to act on, as no node allocates or has one. */
+/* A node's priority is only a hint, so the flag for that changes nothing. */
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *exec, CUgraph graph, unsigned long long flags)
 {
 	CUcontext context;
@@ -15,7 +15,10 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *exec, CUgraph graph, unsigned 
 	if (flags & ~(u64)(CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH |
 			   CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY))
 		return CUDA_ERROR_INVALID_VALUE;
-	return graph_result(gpu_exec_create(GRAPH(graph), context->gpu, flags, (gpu_exec **)exec));
+	TRY(graph_result(gpu_exec_create(GRAPH(graph), context->gpu, flags, (gpu_exec **)exec)));
+	if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH)
+		return graph_result(gpu_exec_free_at_launch(EXEC(*exec)));
+	return CUDA_SUCCESS;
 }
 
 CUresult cuGraphInstantiate_v2(CUgraphExec *exec, CUgraph graph, CUgraphNode *bad_node, char *log,

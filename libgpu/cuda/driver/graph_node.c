@@ -160,8 +160,22 @@ static CUresult child_work(CUgraph graph, gpu_work *work)
 	return CUDA_SUCCESS;
 }
 
-static CUresult any_work(const CUgraphNodeParams *params, gpu_work *work)
+static CUresult branch_work(const CUDA_CONDITIONAL_NODE_PARAMS *params, gpu_work *work)
 {
+	_Static_assert((int)GPU_BRANCH_WHILE == CU_GRAPH_COND_TYPE_WHILE &&
+			       (int)GPU_BRANCH_SWITCH == CU_GRAPH_COND_TYPE_SWITCH,
+		       "the kind is passed on as it is");
+
+	*work = (gpu_work){ GPU_WORK_BRANCH,
+			    .branch = { (u32 *)params->handle, (gpu_branch_kind)params->type,
+					params->size, NULL } };
+	return CUDA_SUCCESS;
+}
+
+static CUresult any_work(const CUgraphNodeParams *params, struct node_work *room)
+{
+	gpu_work *work = &room->what;
+
 	if (!params)
 		return CUDA_ERROR_INVALID_VALUE;
 	switch (params->type) {
@@ -174,8 +188,9 @@ static CUresult any_work(const CUgraphNodeParams *params, gpu_work *work)
 	case CU_GRAPH_NODE_TYPE_HOST:
 		return call_work((const CUDA_HOST_NODE_PARAMS *)&params->host, work);
 	case CU_GRAPH_NODE_TYPE_GRAPH:
-		if (params->graph.ownership != CU_GRAPH_CHILD_GRAPH_OWNERSHIP_CLONE)
-			return heddle_unsupported("moving a graph into a child node");
+		if (params->graph.ownership == CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE)
+			return answer(work, ((gpu_work){ GPU_WORK_OWN_GRAPH,
+							 .graph = GRAPH(params->graph.graph) }));
 		return child_work(params->graph.graph, work);
 	case CU_GRAPH_NODE_TYPE_EMPTY:
 		return answer(work, (gpu_work){ GPU_WORK_EMPTY });
@@ -183,11 +198,49 @@ static CUresult any_work(const CUgraphNodeParams *params, gpu_work *work)
 		return event_work(GPU_WORK_AFTER, params->eventWait.event, work);
 	case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
 		return event_work(GPU_WORK_RECORD, params->eventRecord.event, work);
+	case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
+		return graph_alloc_work((const CUDA_MEM_ALLOC_NODE_PARAMS *)&params->alloc, work);
+	case CU_GRAPH_NODE_TYPE_MEM_FREE:
+		return answer(work, ((gpu_work){ GPU_WORK_FREE,
+						 .memory.pointer = (void *)params->free.dptr }));
+	case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
+		return graph_words_work((const CUDA_BATCH_MEM_OP_NODE_PARAMS *)&params->memOp,
+					room);
+	case CU_GRAPH_NODE_TYPE_CONDITIONAL:
+		return branch_work(&params->conditional, work);
+	case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
+	case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT:
+		return heddle_unsupported("an external semaphore's node");
 	default:
-		return params->type > CU_GRAPH_NODE_TYPE_CONDITIONAL ?
-			       CUDA_ERROR_INVALID_VALUE :
-			       heddle_unsupported("a semaphore, memory or conditional node");
+		return CUDA_ERROR_INVALID_VALUE;
 	}
+}
+
+CUresult graph_node_work(CUgraphNode node, gpu_work_type type, gpu_work *work)
+{
+	gpu_node_info info;
+
+	TRY(graph_result(gpu_node_describe(NODE(node), &info)));
+	*work = info.work;
+	return work->type == type ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+/*
+ * New parameters leave a kernel node's attributes as they are. A cluster that the kernel was
+ * compiled with is no attribute, so it does not pass to another kernel.
+ */
+static gpu_work *keep_attributes(CUgraphNode node, gpu_work *work)
+{
+	gpu_kernel_info info;
+	gpu_work old;
+
+	if (work->type != GPU_WORK_LAUNCH || graph_node_work(node, GPU_WORK_LAUNCH, &old))
+		return work;
+	if (*old.launch.shape.cluster && old.launch.kernel != work->launch.kernel &&
+	    !gpu_kernel_describe(old.launch.kernel, old.launch.context, &info) && *info.cluster)
+		memset(old.launch.shape.cluster, 0, sizeof(old.launch.shape.cluster));
+	graph_copy_shape_attributes(&work->launch.shape, &old.launch.shape);
+	return work;
 }
 
 static CUresult add(CUgraphNode *node, CUgraph graph, gpu_nodes after, const gpu_work *work)
@@ -197,9 +250,9 @@ static CUresult add(CUgraphNode *node, CUgraph graph, gpu_nodes after, const gpu
 	return graph_result(gpu_graph_add(GRAPH(graph), work, after, (gpu_node **)node));
 }
 
-static CUresult set_in_exec(CUgraphExec exec, CUgraphNode node, const gpu_work *work)
+static CUresult set_in_exec(CUgraphExec exec, CUgraphNode node, gpu_work *work)
 {
-	gpu_status status = gpu_exec_set(EXEC(exec), NODE(node), work);
+	gpu_status status = gpu_exec_set(EXEC(exec), NODE(node), keep_attributes(node, work));
 
 	return status == GPU_ERROR_MISMATCH ? CUDA_ERROR_INVALID_VALUE : graph_result(status);
 }
@@ -209,50 +262,47 @@ static CUresult set_in_exec(CUgraphExec exec, CUgraphNode node, const gpu_work *
 	CUresult name(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count, \
 		      __VA_ARGS__)                                                              \
 	{                                                                                       \
-		gpu_work work;                                                                  \
-		return translate ?: add(node, graph, NODES(after, count), &work);               \
+		struct node_work work;                                                          \
+		return translate ?: add(node, graph, NODES(after, count), &work.what);          \
 	}
-#define SET(name, translate, ...)                                                  \
-	CUresult name(CUgraphNode node, __VA_ARGS__)                               \
-	{                                                                          \
-		gpu_work work;                                                     \
-		return translate ?: graph_result(gpu_node_set(NODE(node), &work)); \
+#define SET(name, translate, ...)                                                             \
+	CUresult name(CUgraphNode node, __VA_ARGS__)                                          \
+	{                                                                                     \
+		struct node_work work;                                                        \
+		return translate ?:                                                           \
+				   graph_result(gpu_node_set(NODE(node),                      \
+							     keep_attributes(node, &work.what))); \
 	}
-#define SET_IN_EXEC(name, translate, ...)                              \
-	CUresult name(CUgraphExec exec, CUgraphNode node, __VA_ARGS__) \
-	{                                                              \
-		gpu_work work;                                         \
-		return translate ?: set_in_exec(exec, node, &work);    \
+#define SET_IN_EXEC(name, translate, ...)                                \
+	CUresult name(CUgraphExec exec, CUgraphNode node, __VA_ARGS__)   \
+	{                                                                \
+		struct node_work work;                                   \
+		return translate ?: set_in_exec(exec, node, &work.what); \
 	}
-/* Takes an expression that reads "info". */
-#define GET(name, work_type, type, value)                                                         \
-	CUresult name(CUgraphNode node, type *to)                                                 \
-	{                                                                                         \
-		gpu_node_info info;                                                               \
-		TRY(graph_result(gpu_node_describe(NODE(node), &info)));                          \
-		return has_type(&info, work_type) ? answer(to, value) : CUDA_ERROR_INVALID_VALUE; \
+/* Takes an expression that reads "work". */
+#define GET(name, work_type, type, value)                                            \
+	CUresult name(CUgraphNode node, type *to)                                    \
+	{                                                                            \
+		gpu_work work;                                                       \
+		return graph_node_work(node, work_type, &work) ?: answer(to, value); \
 	}
-
-static bool has_type(const gpu_node_info *info, gpu_work_type type)
-{
-	return info->work.type == type;
-}
 
 /* For some types, the calls that add a node or change an exec's also take a context. */
-#define PARAMS_NODE(kind, version, work_type, type, to_work, to_params, ...)                   \
-	ADD(cuGraphAdd##kind##Node##version, to_work(params, &work), const type *params,       \
-	    ##__VA_ARGS__)                                                                     \
-	SET(cuGraph##kind##NodeSetParams##version, to_work(params, &work), const type *params) \
-	SET_IN_EXEC(cuGraphExec##kind##NodeSetParams##version, to_work(params, &work),         \
-		    const type *params, ##__VA_ARGS__)                                         \
-	GET(cuGraph##kind##NodeGetParams##version, work_type, type, to_params(&info.work))
+#define PARAMS_NODE(kind, version, work_type, type, to_work, to_params, ...)                  \
+	ADD(cuGraphAdd##kind##Node##version, to_work(params, &work.what), const type *params, \
+	    ##__VA_ARGS__)                                                                    \
+	SET(cuGraph##kind##NodeSetParams##version, to_work(params, &work.what),               \
+	    const type *params)                                                               \
+	SET_IN_EXEC(cuGraphExec##kind##NodeSetParams##version, to_work(params, &work.what),   \
+		    const type *params, ##__VA_ARGS__)                                        \
+	GET(cuGraph##kind##NodeGetParams##version, work_type, type, to_params(&work))
 
-#define EVENT_NODE(kind, work_type)                                                          \
-	ADD(cuGraphAdd##kind##Node, event_work(work_type, event, &work), CUevent event)      \
-	SET(cuGraph##kind##NodeSetEvent, event_work(work_type, event, &work), CUevent event) \
-	SET_IN_EXEC(cuGraphExec##kind##NodeSetEvent, event_work(work_type, event, &work),    \
-		    CUevent event)                                                           \
-	GET(cuGraph##kind##NodeGetEvent, work_type, CUevent, (CUevent)info.work.event)
+#define EVENT_NODE(kind, work_type)                                                               \
+	ADD(cuGraphAdd##kind##Node, event_work(work_type, event, &work.what), CUevent event)      \
+	SET(cuGraph##kind##NodeSetEvent, event_work(work_type, event, &work.what), CUevent event) \
+	SET_IN_EXEC(cuGraphExec##kind##NodeSetEvent, event_work(work_type, event, &work.what),    \
+		    CUevent event)                                                                \
+	GET(cuGraph##kind##NodeGetEvent, work_type, CUevent, (CUevent)work.event)
 
 PARAMS_NODE(Kernel, , GPU_WORK_LAUNCH, CUDA_KERNEL_NODE_PARAMS_v1, kernel_work, kernel_params)
 PARAMS_NODE(Kernel, _v2, GPU_WORK_LAUNCH, CUDA_KERNEL_NODE_PARAMS_v2, kernel_work_v2,
@@ -264,17 +314,45 @@ PARAMS_NODE(Memset, , GPU_WORK_FILL, CUDA_MEMSET_NODE_PARAMS, fill_work, fill_pa
 PARAMS_NODE(Host, , GPU_WORK_CALL, CUDA_HOST_NODE_PARAMS, call_work, call_params)
 EVENT_NODE(EventRecord, GPU_WORK_RECORD)
 EVENT_NODE(EventWait, GPU_WORK_AFTER)
-ADD(cuGraphAddChildGraphNode, child_work(child, &work), CUgraph child)
-SET_IN_EXEC(cuGraphExecChildGraphNodeSetParams, child_work(child, &work), CUgraph child)
-GET(cuGraphChildGraphNodeGetGraph, GPU_WORK_GRAPH, CUgraph, (CUgraph)info.work.graph)
-ADD(cuGraphAddNode, any_work(params, &work), CUgraphNodeParams *params)
+ADD(cuGraphAddChildGraphNode, child_work(child, &work.what), CUgraph child)
+SET_IN_EXEC(cuGraphExecChildGraphNodeSetParams, child_work(child, &work.what), CUgraph child)
+GET(cuGraphChildGraphNodeGetGraph, GPU_WORK_GRAPH, CUgraph, (CUgraph)work.graph)
+ADD(cuGraphAddBatchMemOpNode, graph_words_work(params, &work),
+    const CUDA_BATCH_MEM_OP_NODE_PARAMS *params)
+SET(cuGraphBatchMemOpNodeSetParams, graph_words_work(params, &work),
+    const CUDA_BATCH_MEM_OP_NODE_PARAMS *params)
+SET_IN_EXEC(cuGraphExecBatchMemOpNodeSetParams, graph_words_work(params, &work),
+	    const CUDA_BATCH_MEM_OP_NODE_PARAMS *params)
 SET(cuGraphNodeSetParams, any_work(params, &work), CUgraphNodeParams *params)
 SET_IN_EXEC(cuGraphExecNodeSetParams, any_work(params, &work), CUgraphNodeParams *params)
 
+CUresult cuGraphAddNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
+			CUgraphNodeParams *params)
+{
+	struct node_work work;
+	gpu_node_info info;
+
+	TRY(any_work(params, &work) ?: add(node, graph, NODES(after, count), &work.what));
+	TRY(graph_result(gpu_node_describe(NODE(*node), &info)));
+	if (info.work.type == GPU_WORK_ALLOC)
+		params->alloc.dptr = (CUdeviceptr)info.work.memory.pointer;
+	else if (info.work.type == GPU_WORK_BRANCH)
+		params->conditional.phGraph_out = (CUgraph *)info.work.branch.bodies;
+	return CUDA_SUCCESS;
+}
+
+/* @node may be among those that it follows. */
 CUresult cuGraphAddNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
 			   const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *params)
 {
-	return graph_check_edges(edges, count) ?: cuGraphAddNode(node, graph, after, count, params);
+	gpu_node_info info;
+
+	TRY(graph_check_edges(after, edges, count) ?:
+		    cuGraphAddNode(node, graph, after, count, params));
+	if (!edges)
+		return CUDA_SUCCESS;
+	TRY(graph_result(gpu_node_describe(NODE(*node), &info)));
+	return graph_tag_edges((const CUgraphNode *)info.after.at, node, 0, edges, count);
 }
 
 CUresult cuGraphAddEmptyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
@@ -294,6 +372,10 @@ CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type)
 		[GPU_WORK_RECORD] = CU_GRAPH_NODE_TYPE_EVENT_RECORD,
 		[GPU_WORK_AFTER] = CU_GRAPH_NODE_TYPE_WAIT_EVENT,
 		[GPU_WORK_GRAPH] = CU_GRAPH_NODE_TYPE_GRAPH,
+		[GPU_WORK_ALLOC] = CU_GRAPH_NODE_TYPE_MEM_ALLOC,
+		[GPU_WORK_FREE] = CU_GRAPH_NODE_TYPE_MEM_FREE,
+		[GPU_WORK_BRANCH] = CU_GRAPH_NODE_TYPE_CONDITIONAL,
+		[GPU_WORK_WORDS] = CU_GRAPH_NODE_TYPE_BATCH_MEM_OP,
 	};
 	gpu_node_info info;
 

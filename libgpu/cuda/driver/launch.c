@@ -96,16 +96,17 @@ static CUresult read_cluster(const CUlaunchAttributeValue *value, gpu_shape *sha
 	return CUDA_SUCCESS;
 }
 
-static CUresult read_attribute(const CUlaunchAttribute *attribute, gpu_shape *shape)
+CUresult launch_read_attribute(CUlaunchAttributeID id, const CUlaunchAttributeValue *value,
+			       gpu_shape *shape)
 {
-	switch (attribute->id) {
+	switch (id) {
 	case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
-		shape->flags = attribute->value.cooperative ? GPU_LAUNCH_COOPERATIVE : 0;
+		shape->flags = value->cooperative ? GPU_LAUNCH_COOPERATIVE : 0;
 		return CUDA_SUCCESS;
 	case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
-		return read_cluster(&attribute->value, shape);
+		return read_cluster(value, shape);
 	case CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE:
-		return attribute->value.deviceUpdatableKernelNode.deviceUpdatable ?
+		return value->deviceUpdatableKernelNode.deviceUpdatable ?
 			       heddle_unsupported("a node that kernels update") :
 			       CUDA_SUCCESS;
 	/* These let later work start before the kernel ends, which CUDA does not promise. */
@@ -136,7 +137,7 @@ CUresult launch_read_config(const CUlaunchConfig *config, gpu_shape *shape)
 			      .block = { config->blockDimX, config->blockDimY, config->blockDimZ },
 			      .dynamic_shared = config->sharedMemBytes };
 	for (u32 i = 0; i < config->numAttrs; i++)
-		TRY(read_attribute(&config->attrs[i], shape));
+		TRY(launch_read_attribute(config->attrs[i].id, &config->attrs[i].value, shape));
 	return CUDA_SUCCESS;
 }
 

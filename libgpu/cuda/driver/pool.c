@@ -212,6 +212,9 @@ static CUresult allocate(CUdeviceptr *pointer, size_t size, CUmemoryPool pool, C
 	if (!size || !pointer)
 		return answer(pointer, 0);
 	TRY(result_of(gpu_stream_alloc(stream, size, &memory)));
+	/* The memory is then the graph's, and not the pool's. */
+	if (stream_is_captured(stream))
+		return answer(pointer, (CUdeviceptr)memory);
 	if (!account(pool, size)) {
 		gpu_stream_free(stream, memory);
 		return CUDA_ERROR_OUT_OF_MEMORY;

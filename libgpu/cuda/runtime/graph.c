@@ -108,3 +108,16 @@ FORWARD(cudaGraphRetainUserObject,
 FORWARD(cudaGraphReleaseUserObject,
 	(cudaGraph_t graph, cudaUserObject_t object, unsigned int count),
 	cuGraphReleaseUserObject(graph, object, count))
+
+FORWARD(cudaGraphConditionalHandleCreate,
+	(cudaGraphConditionalHandle * handle, cudaGraph_t graph, unsigned int initial,
+	 unsigned int flags),
+	cuGraphConditionalHandleCreate((CUgraphConditionalHandle *)handle, graph, NULL, initial,
+				       flags))
+FORWARD(cudaDeviceGetGraphMemAttribute,
+	(int device, enum cudaGraphMemAttributeType attribute, void *value),
+	cuDeviceGetGraphMemAttribute(device, (CUgraphMem_attribute)attribute, value))
+FORWARD(cudaDeviceSetGraphMemAttribute,
+	(int device, enum cudaGraphMemAttributeType attribute, void *value),
+	cuDeviceSetGraphMemAttribute(device, (CUgraphMem_attribute)attribute, value))
+FORWARD(cudaDeviceGraphMemTrim, (int device), cuDeviceGraphMemTrim(device))

@@ -5,6 +5,7 @@
 SAME_LAYOUT(struct cudaKernelNodeParams, CUDA_KERNEL_NODE_PARAMS_v1);
 SAME_LAYOUT(struct cudaMemsetParams, CUDA_MEMSET_NODE_PARAMS);
 SAME_LAYOUT(struct cudaHostNodeParams, CUDA_HOST_NODE_PARAMS);
+SAME_LAYOUT(struct cudaMemAllocNodeParams, CUDA_MEM_ALLOC_NODE_PARAMS);
 SAME_LAYOUT(struct cudaGraphNodeParams, CUgraphNodeParams);
 
 /* For parameters that are the start of the driver's. */
@@ -63,6 +64,23 @@ static CUresult any_node(const struct cudaGraphNodeParams *params, CUgraphNodePa
 	return CUDA_SUCCESS;
 }
 
+/* Memory and conditional nodes have results among their parameters. */
+static CUresult add_any(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after,
+			const cudaGraphEdgeData *edges, size_t count,
+			struct cudaGraphNodeParams *params)
+{
+	CUgraphNodeParams to = { 0 };
+	CUresult result = any_node(params, &to) ?:
+						  cuGraphAddNode_v2(node, graph, after,
+								    (const CUgraphEdgeData *)edges, count, &to);
+
+	if (!result && params->type == cudaGraphNodeTypeMemAlloc)
+		params->alloc.dptr = (void *)to.alloc.dptr;
+	if (!result && params->type == cudaGraphNodeTypeConditional)
+		params->conditional.phGraph_out = to.conditional.phGraph_out;
+	return result;
+}
+
 /* Each takes an expression that fills in "to", and the parameters that it reads. */
 #define TRANSLATED(name, params, translate, call) \
 	cudaError_t name params                   \
@@ -102,11 +120,10 @@ ADD(cudaGraphAddChildGraphNode, SAME_NODE(GRAPH, &child), cudaGraph_t child)
 SET_IN_EXEC(cudaGraphExecChildGraphNodeSetParams, SAME_NODE(GRAPH, &child), cudaGraph_t child)
 SET(cudaGraphNodeSetParams, any_node(params, &to), struct cudaGraphNodeParams *params)
 SET_IN_EXEC(cudaGraphExecNodeSetParams, any_node(params, &to), struct cudaGraphNodeParams *params)
-TRANSLATED(cudaGraphAddNode,
-	   (cudaGraphNode_t * node, cudaGraph_t graph, const cudaGraphNode_t *after,
-	    const cudaGraphEdgeData *edges, size_t count, struct cudaGraphNodeParams *params),
-	   any_node(params, &to),
-	   cuGraphAddNode_v2(node, graph, after, (const CUgraphEdgeData *)edges, count, &to))
+FORWARD(cudaGraphAddNode,
+	(cudaGraphNode_t * node, cudaGraph_t graph, const cudaGraphNode_t *after,
+	 const cudaGraphEdgeData *edges, size_t count, struct cudaGraphNodeParams *params),
+	add_any(node, graph, after, edges, count, params))
 FORWARD(cudaGraphAddEmptyNode,
 	(cudaGraphNode_t * node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count),
 	cuGraphAddEmptyNode(node, graph, after, count))
@@ -156,3 +173,27 @@ FORWARD(cudaGraphEventWaitNodeGetEvent, (cudaGraphNode_t node, cudaEvent_t *even
 	cuGraphEventWaitNodeGetEvent(node, event))
 FORWARD(cudaGraphChildGraphNodeGetGraph, (cudaGraphNode_t node, cudaGraph_t *graph),
 	cuGraphChildGraphNodeGetGraph(node, graph))
+
+FORWARD(cudaGraphKernelNodeGetAttribute,
+	(cudaGraphNode_t node, cudaKernelNodeAttrID id, cudaKernelNodeAttrValue *value),
+	cuGraphKernelNodeGetAttribute(node, (CUkernelNodeAttrID)id, (CUkernelNodeAttrValue *)value))
+FORWARD(cudaGraphKernelNodeSetAttribute,
+	(cudaGraphNode_t node, cudaKernelNodeAttrID id, const cudaKernelNodeAttrValue *value),
+	cuGraphKernelNodeSetAttribute(node, (CUkernelNodeAttrID)id,
+				      (const CUkernelNodeAttrValue *)value))
+FORWARD(cudaGraphKernelNodeCopyAttributes, (cudaGraphNode_t to, cudaGraphNode_t from),
+	cuGraphKernelNodeCopyAttributes(to, from))
+
+FORWARD(cudaGraphAddMemAllocNode,
+	(cudaGraphNode_t * node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count,
+	 struct cudaMemAllocNodeParams *params),
+	cuGraphAddMemAllocNode(node, graph, after, count, (CUDA_MEM_ALLOC_NODE_PARAMS *)params))
+FORWARD(cudaGraphAddMemFreeNode,
+	(cudaGraphNode_t * node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count,
+	 void *pointer),
+	cuGraphAddMemFreeNode(node, graph, after, count, (CUdeviceptr)pointer))
+FORWARD(cudaGraphMemAllocNodeGetParams,
+	(cudaGraphNode_t node, struct cudaMemAllocNodeParams *params),
+	cuGraphMemAllocNodeGetParams(node, (CUDA_MEM_ALLOC_NODE_PARAMS *)params))
+FORWARD(cudaGraphMemFreeNodeGetParams, (cudaGraphNode_t node, void *pointer),
+	cuGraphMemFreeNodeGetParams(node, pointer))

@@ -25,6 +25,17 @@ FORWARD_TWINS(cudaStreamGetPriority, _ptsz, (cudaStream_t stream, int *priority)
 FORWARD_TWINS(cudaStreamIsCapturing, _ptsz,
 	      (cudaStream_t stream, enum cudaStreamCaptureStatus *status),
 	      cuStreamIsCapturing(or_default(stream), (CUstreamCaptureStatus *)status))
+FORWARD_TWINS(cudaStreamGetAttribute, _ptsz,
+	      (cudaStream_t stream, cudaStreamAttrID id, cudaStreamAttrValue *value),
+	      cuStreamGetAttribute(or_default(stream), (CUstreamAttrID)id,
+				   (CUstreamAttrValue *)value))
+FORWARD_TWINS(cudaStreamSetAttribute, _ptsz,
+	      (cudaStream_t stream, cudaStreamAttrID id, const cudaStreamAttrValue *value),
+	      cuStreamSetAttribute(or_default(stream), (CUstreamAttrID)id,
+				   (const CUstreamAttrValue *)value))
+FORWARD_TWINS(cudaStreamCopyAttributes, _ptsz, (cudaStream_t to, cudaStream_t from),
+	      cuStreamCopyAttributes(or_default(to), or_default(from)))
+FORWARD(cudaCtxResetPersistingL2Cache, (void), cuCtxResetPersistingL2Cache())
 FORWARD_TWINS(cudaLaunchHostFunc, _ptsz, (cudaStream_t stream, cudaHostFn_t function, void *data),
 	      cuLaunchHostFunc(or_default(stream), function, data))
 

@@ -39,7 +39,32 @@ typedef enum gpu_work_type {
 	GPU_WORK_RECORD, /* as gpu_event_record() */
 	GPU_WORK_AFTER, /* as gpu_stream_after() */
 	GPU_WORK_GRAPH,
+	GPU_WORK_OWN_GRAPH, /* makes a GPU_WORK_GRAPH node that takes the graph itself */
+	GPU_WORK_ALLOC,
+	GPU_WORK_FREE,
+	GPU_WORK_BRANCH,
+	GPU_WORK_WORDS,
 } gpu_work_type;
+
+typedef enum gpu_branch_kind {
+	GPU_BRANCH_IF, /* the first body if the condition is not 0, or else the second, if any */
+	GPU_BRANCH_WHILE, /* the one body, for as long as the condition is not 0 */
+	GPU_BRANCH_SWITCH, /* the body that has the condition as its index, if any */
+} gpu_branch_kind;
+
+/* A write to a word of memory, or a wait until the word compares so with @value. */
+typedef struct gpu_word {
+	enum gpu_word_action {
+		GPU_WORD_WRITE,
+		GPU_WORD_AT_LEAST, /* the difference is not negative, so the word may wrap round */
+		GPU_WORD_EQUAL,
+		GPU_WORD_ANY_SET, /* of the bits that are set in @value */
+		GPU_WORD_ANY_CLEAR, /* of the bits that are clear in @value */
+	} action;
+	unsigned int width; /* 4 or 8 bytes */
+	void *pointer;
+	uint64_t value;
+} gpu_word;
 
 /* The members are the arguments of the like-named calls in <gpu/gpu.h>. */
 typedef struct gpu_work {
@@ -73,6 +98,26 @@ typedef struct gpu_work {
 		} call;
 		gpu_event *event;
 		gpu_graph *graph; /* the node gets a clone of its own */
+		/* To allocate, give all but @pointer, which the node then has. To free, give that.
+		 */
+		struct {
+			gpu_context *context;
+			gpu_memory_kind kind;
+			size_t size;
+			void *pointer;
+		} memory;
+		/* The node gets @count empty @bodies, for the caller to fill. */
+		struct {
+			uint32_t *condition; /* from gpu_graph_add_condition() */
+			gpu_branch_kind kind;
+			unsigned int count;
+			gpu_graph *const *bodies;
+		} branch;
+		/* One after the other. The list is copied. */
+		struct {
+			const gpu_word *at;
+			size_t count;
+		} words;
 	};
 } gpu_work;
 
@@ -86,8 +131,8 @@ typedef struct gpu_work {
 		.fill = { { to, 0, 0 }, value, width, { (size_t)(width) * (count), 1, 1 } } })
 
 /*
- * Give a stream any work but a graph. In a capture it becomes a node. That is the way to capture a
- * call, or an event that is to be used outside the graph.
+ * Give a stream any work but a graph, a branch or memory. In a capture it becomes a node. That is
+ * the way to capture a call, or an event that is to be used outside the graph.
  */
 gpu_status gpu_stream_add(gpu_stream *stream, const gpu_work *work);
 
@@ -144,6 +189,40 @@ gpu_status gpu_node_set(gpu_node *node, const gpu_work *work);
 /* Remove a node and its edges. */
 gpu_status gpu_node_destroy(gpu_node *node);
 
+/* Keep a copy of some bytes with a node and its clones. A node starts with none, and NULL. */
+gpu_status gpu_node_set_note(gpu_node *node, const void *bytes, size_t size);
+gpu_status gpu_node_note(gpu_node *node, const void **bytes, size_t *size);
+
+/* The same for a number and an edge. It is 0 at first, and where there is no edge. */
+gpu_status gpu_edge_set_tag(gpu_node *from, gpu_node *to, unsigned int tag);
+unsigned int gpu_edge_tag(gpu_node *from, gpu_node *to);
+
+/*
+ * Memory and branches
+ *
+ * An allocation keeps its address in every launch, and may reuse memory that the graph has freed
+ * before it. If the graph does not free it, then gpu_free(), gpu_stream_free() or another graph
+ * must, before the next launch. gpu_stream_alloc() and gpu_stream_free() make such nodes in a
+ * capture.
+ *
+ * These nodes cannot be changed. A graph with them or with a condition cannot be cloned, and has
+ * one exec at a time. One with memory nodes loses no node or edge.
+ */
+
+/*
+ * Make a word of host memory for the branches in @graph and the graphs inside it. Kernels store to
+ * it. With an @initial value, each launch begins by setting it to that.
+ */
+gpu_status gpu_graph_add_condition(gpu_graph *graph, gpu_context *context, const uint32_t *initial,
+				   uint32_t **condition);
+
+typedef struct gpu_graph_usage {
+	size_t current, peak;
+} gpu_graph_usage;
+
+/* What graphs have allocated on a device. gpu_memory_trim() frees what none can use any more. */
+gpu_status gpu_graph_memory_usage(unsigned int device, bool reset_peak, gpu_graph_usage *usage);
+
 /* Execs */
 
 /*
@@ -153,6 +232,9 @@ gpu_status gpu_node_destroy(gpu_node *node);
 gpu_status gpu_exec_create(gpu_graph *graph, gpu_context *context, unsigned int tag,
 			   gpu_exec **exec);
 gpu_status gpu_exec_tag(gpu_exec *exec, unsigned int *tag);
+
+/* Make each launch begin by freeing what the last one left allocated. */
+gpu_status gpu_exec_free_at_launch(gpu_exec *exec);
 
 /* Destroy an exec. Returns at once: its launches still run. */
 gpu_status gpu_exec_destroy(gpu_exec *exec);
@@ -193,7 +275,7 @@ gpu_status gpu_exec_update(gpu_exec *exec, gpu_graph *graph, gpu_mismatch *misma
 /* Capture */
 
 /*
- * While a stream is in a capture, its launches, copies and fills become nodes. Another stream
+ * While a stream is in a capture, its work and its allocations become nodes. Another stream
  * enters the capture by gpu_stream_after() on an event recorded in it, and must be joined back the
  * same way. Anything else that would run or wait on the stream fails, and invalidates the capture.
  * So does use of the default stream, if the stream has GPU_STREAM_JOINS_DEFAULT.

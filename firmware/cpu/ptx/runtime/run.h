@@ -34,6 +34,7 @@ enum ptx_service {
 	PTX_SERVICE_ASSERTFAIL, /* message, file, line, function, character size; then it exits */
 	PTX_SERVICE_MALLOC, /* size */
 	PTX_SERVICE_FREE, /* pointer */
+	PTX_SERVICE_SET_CONDITION, /* a graph condition's address, value */
 };
 
 struct ptx_thread {
