@@ -41,135 +41,122 @@ enum {
 	TIMER_RESOLUTION_NS = 32, /* a real GPU's */
 };
 
-struct number {
-	cl_device_info name;
-	u32 size;
-	u64 value;
-};
-
-#define NUMBER(name, type, value)                            \
-	{                                                    \
-		CL_DEVICE_##name, sizeof(type), (u64)(value) \
-	}
+#define NUMBER(name, type, value) \
+	case CL_DEVICE_##name:    \
+		return ANSWER(query, type, value)
 #define VECTOR_WIDTH(type, width)                              \
-	NUMBER(PREFERRED_VECTOR_WIDTH_##type, cl_uint, width), \
-		NUMBER(NATIVE_VECTOR_WIDTH_##type, cl_uint, width)
+	NUMBER(PREFERRED_VECTOR_WIDTH_##type, cl_uint, width); \
+	NUMBER(NATIVE_VECTOR_WIDTH_##type, cl_uint, width)
 #define IMAGE_LIMIT(name, type, value) NUMBER(name, type, LANGUAGE_HAS_IMAGES ? (value) : 0)
 
-/* Returns false if @name is not that of a number. */
-static bool find_number(cl_device_id device, cl_device_info name, struct number *found)
+static cl_int answer_number(cl_device_id device, cl_device_info name, struct query query)
 {
 	const gpu_device_info *info = device->info;
-	const struct number numbers[] = {
-		NUMBER(TYPE, cl_device_type, CL_DEVICE_TYPE_GPU),
+
+	switch (name) {
+		NUMBER(TYPE, cl_device_type, CL_DEVICE_TYPE_GPU);
 		/* Given NVIDIA's, programs would use its extensions and inline PTX. */
-		NUMBER(VENDOR_ID, cl_uint, 0),
-		NUMBER(PLATFORM, cl_platform_id, &the_platform),
-		NUMBER(NUMERIC_VERSION, cl_version, CL_MAKE_VERSION(3, 0, 0)),
-		NUMBER(OPENCL_C_NUMERIC_VERSION_KHR, cl_version, CL_MAKE_VERSION(1, 2, 0)),
-		NUMBER(REFERENCE_COUNT, cl_uint, 1),
-		NUMBER(AVAILABLE, cl_bool, CL_TRUE),
-		NUMBER(COMPILER_AVAILABLE, cl_bool, CL_TRUE),
-		NUMBER(LINKER_AVAILABLE, cl_bool, CL_TRUE),
-		NUMBER(LUID_VALID_KHR, cl_bool, CL_FALSE),
-		NUMBER(NODE_MASK_KHR, cl_uint, 0),
-		{ CL_DEVICE_LUID_KHR, CL_LUID_SIZE_KHR, 0 },
+		NUMBER(VENDOR_ID, cl_uint, 0);
+		NUMBER(PLATFORM, cl_platform_id, &the_platform);
+		NUMBER(NUMERIC_VERSION, cl_version, CL_MAKE_VERSION(3, 0, 0));
+		NUMBER(OPENCL_C_NUMERIC_VERSION_KHR, cl_version, CL_MAKE_VERSION(1, 2, 0));
+		NUMBER(REFERENCE_COUNT, cl_uint, 1);
+		NUMBER(AVAILABLE, cl_bool, CL_TRUE);
+		NUMBER(COMPILER_AVAILABLE, cl_bool, CL_TRUE);
+		NUMBER(LINKER_AVAILABLE, cl_bool, CL_TRUE);
+		NUMBER(LUID_VALID_KHR, cl_bool, CL_FALSE);
+		NUMBER(NODE_MASK_KHR, cl_uint, 0);
+		NUMBER(LUID_KHR, cl_ulong, 0);
 
-		NUMBER(MAX_COMPUTE_UNITS, cl_uint, info->sm_count),
-		NUMBER(MAX_CLOCK_FREQUENCY, cl_uint, info->clock_khz / 1000),
-		NUMBER(MAX_WORK_ITEM_DIMENSIONS, cl_uint, 3),
-		NUMBER(MAX_WORK_GROUP_SIZE, size_t, info->max_block_threads),
-		NUMBER(PREFERRED_WORK_GROUP_SIZE_MULTIPLE, size_t, info->warp_size),
-		NUMBER(MAX_NUM_SUB_GROUPS, cl_uint, info->max_block_threads / info->warp_size),
-		NUMBER(SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS, cl_bool, CL_FALSE),
-		NUMBER(NON_UNIFORM_WORK_GROUP_SUPPORT, cl_bool, CL_TRUE),
-		NUMBER(WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT, cl_bool, CL_TRUE),
-		NUMBER(GENERIC_ADDRESS_SPACE_SUPPORT, cl_bool, CL_TRUE),
-		NUMBER(EXECUTION_CAPABILITIES, cl_device_exec_capabilities, CL_EXEC_KERNEL),
-		NUMBER(QUEUE_ON_HOST_PROPERTIES, cl_command_queue_properties, QUEUE_FLAGS),
-		NUMBER(PROFILING_TIMER_RESOLUTION, size_t, TIMER_RESOLUTION_NS),
-		NUMBER(PRINTF_BUFFER_SIZE, size_t, PRINTF_BUFFER_SIZE),
-		NUMBER(PREFERRED_INTEROP_USER_SYNC, cl_bool, CL_TRUE),
+		NUMBER(MAX_COMPUTE_UNITS, cl_uint, info->sm_count);
+		NUMBER(MAX_CLOCK_FREQUENCY, cl_uint, info->clock_khz / 1000);
+		NUMBER(MAX_WORK_ITEM_DIMENSIONS, cl_uint, 3);
+		NUMBER(MAX_WORK_GROUP_SIZE, size_t, info->max_block_threads);
+		NUMBER(PREFERRED_WORK_GROUP_SIZE_MULTIPLE, size_t, info->warp_size);
+		NUMBER(MAX_NUM_SUB_GROUPS, cl_uint, info->max_block_threads / info->warp_size);
+		NUMBER(SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS, cl_bool, CL_FALSE);
+		NUMBER(NON_UNIFORM_WORK_GROUP_SUPPORT, cl_bool, CL_TRUE);
+		NUMBER(WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT, cl_bool, CL_TRUE);
+		NUMBER(GENERIC_ADDRESS_SPACE_SUPPORT, cl_bool, CL_TRUE);
+		NUMBER(EXECUTION_CAPABILITIES, cl_device_exec_capabilities, CL_EXEC_KERNEL);
+		NUMBER(QUEUE_ON_HOST_PROPERTIES, cl_command_queue_properties, QUEUE_FLAGS);
+		NUMBER(PROFILING_TIMER_RESOLUTION, size_t, TIMER_RESOLUTION_NS);
+		NUMBER(PRINTF_BUFFER_SIZE, size_t, PRINTF_BUFFER_SIZE);
+		NUMBER(PREFERRED_INTEROP_USER_SYNC, cl_bool, CL_TRUE);
 
-		VECTOR_WIDTH(CHAR, 1),
-		VECTOR_WIDTH(SHORT, 1),
-		VECTOR_WIDTH(INT, 1),
-		VECTOR_WIDTH(LONG, 1),
-		VECTOR_WIDTH(FLOAT, 1),
-		VECTOR_WIDTH(DOUBLE, 1),
-		VECTOR_WIDTH(HALF, 0),
+		VECTOR_WIDTH(CHAR, 1);
+		VECTOR_WIDTH(SHORT, 1);
+		VECTOR_WIDTH(INT, 1);
+		VECTOR_WIDTH(LONG, 1);
+		VECTOR_WIDTH(FLOAT, 1);
+		VECTOR_WIDTH(DOUBLE, 1);
+		VECTOR_WIDTH(HALF, 0);
 		NUMBER(SINGLE_FP_CONFIG, cl_device_fp_config,
-		       FP_CONFIG | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
-		NUMBER(DOUBLE_FP_CONFIG, cl_device_fp_config, FP_CONFIG),
-		NUMBER(HALF_FP_CONFIG, cl_device_fp_config, 0),
-		NUMBER(ATOMIC_MEMORY_CAPABILITIES, cl_device_atomic_capabilities, ATOMICS),
+		       FP_CONFIG | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
+		NUMBER(DOUBLE_FP_CONFIG, cl_device_fp_config, FP_CONFIG);
+		NUMBER(HALF_FP_CONFIG, cl_device_fp_config, 0);
+		NUMBER(ATOMIC_MEMORY_CAPABILITIES, cl_device_atomic_capabilities, ATOMICS);
 		NUMBER(ATOMIC_FENCE_CAPABILITIES, cl_device_atomic_capabilities,
-		       ATOMICS | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM),
-		NUMBER(PREFERRED_PLATFORM_ATOMIC_ALIGNMENT, cl_uint, 0),
-		NUMBER(PREFERRED_GLOBAL_ATOMIC_ALIGNMENT, cl_uint, 0),
-		NUMBER(PREFERRED_LOCAL_ATOMIC_ALIGNMENT, cl_uint, 0),
+		       ATOMICS | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM);
+		NUMBER(PREFERRED_PLATFORM_ATOMIC_ALIGNMENT, cl_uint, 0);
+		NUMBER(PREFERRED_GLOBAL_ATOMIC_ALIGNMENT, cl_uint, 0);
+		NUMBER(PREFERRED_LOCAL_ATOMIC_ALIGNMENT, cl_uint, 0);
 
-		NUMBER(ADDRESS_BITS, cl_uint, 64),
-		NUMBER(ENDIAN_LITTLE, cl_bool, CL_TRUE),
-		NUMBER(GLOBAL_MEM_SIZE, cl_ulong, info->memory_size),
-		NUMBER(MAX_MEM_ALLOC_SIZE, cl_ulong, device_max_allocation(device)),
-		NUMBER(MEM_BASE_ADDR_ALIGN, cl_uint, 8 * BUFFER_ALIGNMENT),
-		NUMBER(MIN_DATA_TYPE_ALIGN_SIZE, cl_uint, BUFFER_ALIGNMENT),
-		NUMBER(GLOBAL_MEM_CACHE_TYPE, cl_device_mem_cache_type, CL_READ_WRITE_CACHE),
-		NUMBER(GLOBAL_MEM_CACHELINE_SIZE, cl_uint, CACHE_LINE_SIZE),
-		NUMBER(GLOBAL_MEM_CACHE_SIZE, cl_ulong, info->l2_size),
-		NUMBER(ERROR_CORRECTION_SUPPORT, cl_bool, info->ecc),
-		NUMBER(HOST_UNIFIED_MEMORY, cl_bool, device->unified),
+		NUMBER(ADDRESS_BITS, cl_uint, 64);
+		NUMBER(ENDIAN_LITTLE, cl_bool, CL_TRUE);
+		NUMBER(GLOBAL_MEM_SIZE, cl_ulong, info->memory_size);
+		NUMBER(MAX_MEM_ALLOC_SIZE, cl_ulong, device_max_allocation(device));
+		NUMBER(MEM_BASE_ADDR_ALIGN, cl_uint, 8 * BUFFER_ALIGNMENT);
+		NUMBER(MIN_DATA_TYPE_ALIGN_SIZE, cl_uint, BUFFER_ALIGNMENT);
+		NUMBER(GLOBAL_MEM_CACHE_TYPE, cl_device_mem_cache_type, CL_READ_WRITE_CACHE);
+		NUMBER(GLOBAL_MEM_CACHELINE_SIZE, cl_uint, CACHE_LINE_SIZE);
+		NUMBER(GLOBAL_MEM_CACHE_SIZE, cl_ulong, info->l2_size);
+		NUMBER(ERROR_CORRECTION_SUPPORT, cl_bool, info->ecc);
+		NUMBER(HOST_UNIFIED_MEMORY, cl_bool, device->unified);
 		NUMBER(SVM_CAPABILITIES, cl_device_svm_capabilities,
-		       CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER),
-		NUMBER(LOCAL_MEM_TYPE, cl_device_local_mem_type, CL_LOCAL),
-		NUMBER(LOCAL_MEM_SIZE, cl_ulong, info->block_shared),
-		NUMBER(MAX_PARAMETER_SIZE, size_t, MAX_PARAMS_SIZE),
+		       CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER);
+		NUMBER(LOCAL_MEM_TYPE, cl_device_local_mem_type, CL_LOCAL);
+		NUMBER(LOCAL_MEM_SIZE, cl_ulong, info->block_shared);
+		NUMBER(MAX_PARAMETER_SIZE, size_t, MAX_PARAMS_SIZE);
 		/* Constant memory and programs' variables are global memory. */
-		NUMBER(MAX_CONSTANT_BUFFER_SIZE, cl_ulong, 4 * MiB),
-		NUMBER(MAX_CONSTANT_ARGS, cl_uint, 64),
-		NUMBER(MAX_GLOBAL_VARIABLE_SIZE, size_t, 4 * MiB),
-		NUMBER(GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE, size_t, 4 * MiB),
+		NUMBER(MAX_CONSTANT_BUFFER_SIZE, cl_ulong, 4 * MiB);
+		NUMBER(MAX_CONSTANT_ARGS, cl_uint, 64);
+		NUMBER(MAX_GLOBAL_VARIABLE_SIZE, size_t, 4 * MiB);
+		NUMBER(GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE, size_t, 4 * MiB);
 
-		IMAGE_LIMIT(IMAGE_SUPPORT, cl_bool, CL_TRUE),
-		IMAGE_LIMIT(MAX_READ_IMAGE_ARGS, cl_uint, 128),
-		IMAGE_LIMIT(MAX_WRITE_IMAGE_ARGS, cl_uint, 64),
-		IMAGE_LIMIT(MAX_READ_WRITE_IMAGE_ARGS, cl_uint, 64),
-		IMAGE_LIMIT(MAX_SAMPLERS, cl_uint, 32),
-		IMAGE_LIMIT(IMAGE2D_MAX_WIDTH, size_t, 16384),
-		IMAGE_LIMIT(IMAGE2D_MAX_HEIGHT, size_t, 16384),
-		IMAGE_LIMIT(IMAGE3D_MAX_WIDTH, size_t, 2048),
-		IMAGE_LIMIT(IMAGE3D_MAX_HEIGHT, size_t, 2048),
-		IMAGE_LIMIT(IMAGE3D_MAX_DEPTH, size_t, 2048),
-		IMAGE_LIMIT(IMAGE_MAX_BUFFER_SIZE, size_t, 65536),
-		IMAGE_LIMIT(IMAGE_MAX_ARRAY_SIZE, size_t, 2048),
-		IMAGE_LIMIT(IMAGE_PITCH_ALIGNMENT, cl_uint, 0),
-		IMAGE_LIMIT(IMAGE_BASE_ADDRESS_ALIGNMENT, cl_uint, 0),
+		IMAGE_LIMIT(IMAGE_SUPPORT, cl_bool, CL_TRUE);
+		IMAGE_LIMIT(MAX_READ_IMAGE_ARGS, cl_uint, 128);
+		IMAGE_LIMIT(MAX_WRITE_IMAGE_ARGS, cl_uint, 64);
+		IMAGE_LIMIT(MAX_READ_WRITE_IMAGE_ARGS, cl_uint, 64);
+		IMAGE_LIMIT(MAX_SAMPLERS, cl_uint, 32);
+		IMAGE_LIMIT(IMAGE2D_MAX_WIDTH, size_t, 16384);
+		IMAGE_LIMIT(IMAGE2D_MAX_HEIGHT, size_t, 16384);
+		IMAGE_LIMIT(IMAGE3D_MAX_WIDTH, size_t, 2048);
+		IMAGE_LIMIT(IMAGE3D_MAX_HEIGHT, size_t, 2048);
+		IMAGE_LIMIT(IMAGE3D_MAX_DEPTH, size_t, 2048);
+		IMAGE_LIMIT(IMAGE_MAX_BUFFER_SIZE, size_t, 65536);
+		IMAGE_LIMIT(IMAGE_MAX_ARRAY_SIZE, size_t, 2048);
+		IMAGE_LIMIT(IMAGE_PITCH_ALIGNMENT, cl_uint, 0);
+		IMAGE_LIMIT(IMAGE_BASE_ADDRESS_ALIGNMENT, cl_uint, 0);
 
-		NUMBER(PARENT_DEVICE, cl_device_id, 0),
-		NUMBER(PARTITION_MAX_SUB_DEVICES, cl_uint, 0),
-		NUMBER(PARTITION_PROPERTIES, cl_device_partition_property, 0),
-		NUMBER(PARTITION_AFFINITY_DOMAIN, cl_device_affinity_domain, 0),
-		NUMBER(PARTITION_TYPE, cl_device_partition_property, 0),
-		NUMBER(PIPE_SUPPORT, cl_bool, CL_FALSE),
-		NUMBER(MAX_PIPE_ARGS, cl_uint, 0),
-		NUMBER(PIPE_MAX_ACTIVE_RESERVATIONS, cl_uint, 0),
-		NUMBER(PIPE_MAX_PACKET_SIZE, cl_uint, 0),
-		NUMBER(DEVICE_ENQUEUE_CAPABILITIES, cl_device_device_enqueue_capabilities, 0),
-		NUMBER(QUEUE_ON_DEVICE_PROPERTIES, cl_command_queue_properties, 0),
-		NUMBER(QUEUE_ON_DEVICE_PREFERRED_SIZE, cl_uint, 0),
-		NUMBER(QUEUE_ON_DEVICE_MAX_SIZE, cl_uint, 0),
-		NUMBER(MAX_ON_DEVICE_QUEUES, cl_uint, 0),
-		NUMBER(MAX_ON_DEVICE_EVENTS, cl_uint, 0),
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
-		if (numbers[i].name == name) {
-			*found = numbers[i];
-			return true;
-		}
+		NUMBER(PARENT_DEVICE, cl_device_id, NULL);
+		NUMBER(PARTITION_MAX_SUB_DEVICES, cl_uint, 0);
+		NUMBER(PARTITION_PROPERTIES, cl_device_partition_property, 0);
+		NUMBER(PARTITION_AFFINITY_DOMAIN, cl_device_affinity_domain, 0);
+		NUMBER(PARTITION_TYPE, cl_device_partition_property, 0);
+		NUMBER(PIPE_SUPPORT, cl_bool, CL_FALSE);
+		NUMBER(MAX_PIPE_ARGS, cl_uint, 0);
+		NUMBER(PIPE_MAX_ACTIVE_RESERVATIONS, cl_uint, 0);
+		NUMBER(PIPE_MAX_PACKET_SIZE, cl_uint, 0);
+		NUMBER(DEVICE_ENQUEUE_CAPABILITIES, cl_device_device_enqueue_capabilities, 0);
+		NUMBER(QUEUE_ON_DEVICE_PROPERTIES, cl_command_queue_properties, 0);
+		NUMBER(QUEUE_ON_DEVICE_PREFERRED_SIZE, cl_uint, 0);
+		NUMBER(QUEUE_ON_DEVICE_MAX_SIZE, cl_uint, 0);
+		NUMBER(MAX_ON_DEVICE_QUEUES, cl_uint, 0);
+		NUMBER(MAX_ON_DEVICE_EVENTS, cl_uint, 0);
+	default:
+		return CL_INVALID_VALUE;
 	}
-	return false;
 }
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, void *value,
@@ -179,14 +166,11 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, vo
 	cl_int error = device_open(device);
 	const gpu_device_info *info;
 	size_t extension_count;
-	struct number number;
 
 	if (error)
 		return error;
 	info = device->info;
 	extension_count = ARRAY_SIZE(extensions) - !info->pci_vendor_id;
-	if (find_number(device, name, &number))
-		return answer(query, &number.value, number.size);
 	switch (name) {
 	case CL_DEVICE_NAME:
 		return answer_string(query, info->name);
@@ -236,6 +220,6 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, vo
 							     info->pci_device, info->pci_function },
 			      sizeof(cl_device_pci_bus_info_khr));
 	default:
-		return CL_INVALID_VALUE;
+		return answer_number(device, name, query);
 	}
 }
