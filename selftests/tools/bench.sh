@@ -27,6 +27,9 @@ check every_corner gives 0 '' "${bench[@]}" --corners --api driver
 check every_corner_has_two_figures has_figures $((2 * corners))
 check other_interfaces_calls gives 0 '' "${bench[@]}" --api runtime --api native call box-in-3k
 
+check opencl_rows gives 0 'launch-wait' "${bench[@]}" --api opencl
+check opencl_corners gives 0 'host-call-8' "${bench[@]}" --corners --api opencl
+
 : | cc -shared -xc -o "$scratch/libcudart.so.13" -
 check a_foreign_library_is_noticed gives 1 "Heddle's stack loaded" \
 	env LD_PRELOAD="$scratch/libcudart.so.13" "${bench[@]}" start
