@@ -8,12 +8,6 @@
 
 #include "libgpu/opencl/program.h"
 
-#pragma weak program_attach
-#pragma weak program_detach
-#pragma weak program_entry
-#pragma weak entry_kernel
-#pragma weak entry_launch
-
 struct argument {
 	bool is_set;
 	size_t local_size;
