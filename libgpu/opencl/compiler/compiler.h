@@ -23,6 +23,10 @@
 #define obstack_chunk_alloc malloc
 #define obstack_chunk_free free
 
+/* What objects are made for. */
+#define FRONT_TRIPLE "nvptx64-nvidia-nvcl"
+#define DATA_LAYOUT "e-i64:64-i128:128-v16:16-v32:32-n16:32:64"
+
 enum address_space {
 	SPACE_GENERIC = 0, /* private pointers are in it too */
 	SPACE_GLOBAL = 1,
@@ -49,6 +53,7 @@ enum option_flags {
 	OPTION_VERSION_3 = 1 << 4,
 	OPTION_LIBRARY = 1 << 5,
 	OPTION_LINK_OPTIONS = 1 << 6,
+	OPTION_FLUSH = 1 << 7,
 };
 
 struct job {
@@ -142,10 +147,9 @@ LLVMValueRef *ir_metadata(struct job *job, LLVMValueRef function, const char *ki
 
 /* With @lazily, bodies are read as they are linked, and @bytes must last until then. */
 LLVMModuleRef ir_read(struct job *job, const void *bytes, size_t size, bool lazily);
-/*
- * Types cannot be changed in place, so this edits a module as text. It replaces each string of
- * @edits, which ends in NULL, with the next one. It consumes @module, and may return NULL.
- */
+/* Replace each string of @edits, which ends in NULL, with the next one. */
+char *ir_edit_text(struct job *job, const char *text, const char *const *edits);
+/* Types cannot be changed in place, so this edits @module as text. It consumes it, and may fail. */
 LLVMModuleRef ir_edit(struct job *job, LLVMModuleRef module, const char *const *edits);
 
 #endif

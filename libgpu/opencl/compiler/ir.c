@@ -124,8 +124,10 @@ LLVMModuleRef ir_read(struct job *job, const void *bytes, size_t size, bool lazi
 }
 
 /* The contents of a c"string" are the program's own data. They hold no plain quotation mark. */
-static void edit_text(struct obstack *to, const char *text, const char *const *edits)
+char *ir_edit_text(struct job *job, const char *text, const char *const *edits)
 {
+	struct obstack *to = &job->memory;
+
 	for (const char *at = text; *at;) {
 		const char *const *edit = edits;
 		size_t kept = has_prefix(at, "] c\"") ? strchr(at + 4, '"') - at : 1;
@@ -139,6 +141,7 @@ static void edit_text(struct obstack *to, const char *text, const char *const *e
 		at += *edit ? strlen(*edit) : kept;
 	}
 	obstack_1grow(to, '\0');
+	return obstack_finish(to);
 }
 
 LLVMModuleRef ir_edit(struct job *job, LLVMModuleRef module, const char *const *edits)
@@ -147,9 +150,8 @@ LLVMModuleRef ir_edit(struct job *job, LLVMModuleRef module, const char *const *
 	LLVMMemoryBufferRef buffer;
 
 	LLVMDisposeModule(module);
-	edit_text(&job->memory, before, edits);
+	after = ir_edit_text(job, before, edits);
 	LLVMDisposeMessage(before);
-	after = obstack_finish(&job->memory);
 	buffer = LLVMCreateMemoryBufferWithMemoryRange(after, strlen(after), "", true);
 	if (LLVMParseIRInContext(job->context, buffer, &module, &message)) {
 		job_error(job, "%s", message);

@@ -72,10 +72,10 @@ static u64 measure_variables(struct job *job)
 }
 
 /* The builtins ask a function whether they may cut corners. This one overrides theirs. */
-static void relax_math(struct job *job)
+static void switch_on(struct job *job, const char *name)
 {
 	LLVMTypeRef truth = LLVMInt1TypeInContext(job->context);
-	LLVMValueRef function = ir_declare(job, "__heddle_relaxes_math", truth, NULL, 0);
+	LLVMValueRef function = ir_declare(job, name, truth, NULL, 0);
 
 	LLVMPositionBuilderAtEnd(job->builder,
 				 LLVMAppendBasicBlockInContext(job->context, function, ""));
@@ -106,7 +106,9 @@ LLVMMemoryBufferRef lower(struct job *job, struct description *description)
 	internalise(job);
 	run_passes(job, "globaldce");
 	if (job->flags & OPTION_RELAXED_MATH)
-		relax_math(job);
+		switch_on(job, "__heddle_relaxes_math");
+	if (job->flags & OPTION_FLUSH)
+		switch_on(job, "__heddle_flushes_denormals");
 	if (!library_link(job))
 		return NULL;
 	internalise(job);

@@ -14,6 +14,7 @@ enum use {
 };
 
 #define FUSE "-ffp-contract=fast-honor-pragmas"
+#define RELAXED (OPTION_RELAXED_MATH | OPTION_FLUSH)
 
 static const struct option {
 	const char *name;
@@ -40,10 +41,9 @@ static const struct option {
 	{ "-cl-no-signed-zeros", FOR_CLANG | LINKS, 0, NULL },
 	{ "-cl-no-signed-zeroes", COMPILES | LINKS, 0, "-cl-no-signed-zeros" },
 	{ "-cl-finite-math-only", FOR_CLANG | LINKS, 0, NULL },
-	{ "-cl-unsafe-math-optimizations", FOR_CLANG | LINKS, OPTION_RELAXED_MATH, FUSE },
-	{ "-cl-fast-relaxed-math", FOR_CLANG | LINKS, OPTION_RELAXED_MATH, FUSE },
-	/* Hints, which gain nothing here. */
-	{ "-cl-denorms-are-zero", COMPILES | LINKS, 0, NULL },
+	{ "-cl-unsafe-math-optimizations", FOR_CLANG | LINKS, RELAXED, FUSE },
+	{ "-cl-fast-relaxed-math", FOR_CLANG | LINKS, RELAXED, FUSE },
+	{ "-cl-denorms-are-zero", COMPILES | LINKS, OPTION_FLUSH, NULL },
 	{ "-cl-no-subgroup-ifp", COMPILES | LINKS, 0, NULL },
 	{ "-create-library", LINKS, OPTION_LIBRARY, NULL },
 	{ "-enable-link-options", LINKS, OPTION_LINK_OPTIONS, NULL },

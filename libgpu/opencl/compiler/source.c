@@ -10,17 +10,15 @@
 #define BASE_HEADER_NAME "/<heddle>/opencl-c-base.h"
 
 /* clang's types and macros. It declares a builtin function when it meets the name. */
-extern const char base_header[];
-__asm__(".section .rodata\n"
-	"base_header: .incbin \"" BASE_HEADER "\"\n"
-	".byte 0\n"
-	".previous");
+static const char base_header[] = {
+#embed BASE_HEADER suffix(, 0)
+};
 
 #define ENABLE(name) ",+" #name
 #define DEFINE(name) "-D" #name,
 
 static const char *const fixed_arguments[] = {
-	"-triple=nvptx64-nvidia-nvcl",
+	"-triple=" FRONT_TRIPLE,
 	"-target-cpu",
 	"sm_90",
 	"-target-feature",
