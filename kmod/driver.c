@@ -132,7 +132,7 @@ static const struct drm_driver heddle_drm_driver = {
 	.name = DRM_HEDDLE_NAME,
 	.desc = "Heddle virtual GPU",
 	.major = 1,
-	.minor = 0,
+	.minor = 1,
 };
 
 static int heddle_probe(struct pci_dev *pdev, const struct pci_device_id *id)

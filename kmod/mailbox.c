@@ -86,6 +86,8 @@ static int heddle_mailbox_send_locked(struct heddle_device *hdev,
 		return -ENODEV;
 	}
 	drm_dbg_driver(&hdev->drm, "command %u gave result %u\n", command->opcode, result);
+	if (result == HEDDLE_RESULT_UNKNOWN)
+		return -EOPNOTSUPP;
 	return result == HEDDLE_RESULT_NO_MEMORY ? -ENOMEM : -EIO;
 }
 

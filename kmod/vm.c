@@ -225,12 +225,19 @@ int heddle_vm_destroy_ioctl(struct drm_device *drm, void *data, struct drm_file 
 	return err;
 }
 
+static enum heddle_pci_opcode heddle_vm_bind_opcode(struct heddle_bo *bo, u32 flags)
+{
+	if (flags & DRM_HEDDLE_BIND_READ_ONLY)
+		return bo->pages ? HEDDLE_OP_BIND_SYSTEM_READ_ONLY : HEDDLE_OP_BIND_VRAM_READ_ONLY;
+	return bo->pages ? HEDDLE_OP_BIND_SYSTEM : HEDDLE_OP_BIND_VRAM;
+}
+
 static int heddle_vm_bind_locked(struct heddle_vm *vm, struct heddle_bo *bo,
 				 const struct drm_heddle_vm_bind *args)
 {
 	struct heddle_device *hdev = to_heddle(vm->base.drm);
 	struct heddle_pci_command bind = {
-		.opcode = bo->pages ? HEDDLE_OP_BIND_SYSTEM : HEDDLE_OP_BIND_VRAM,
+		.opcode = heddle_vm_bind_opcode(bo, args->flags),
 		.space = vm->id - 1,
 		.address = args->address,
 	};
@@ -276,7 +283,7 @@ int heddle_vm_bind_ioctl(struct drm_device *drm, void *data, struct drm_file *fi
 	struct heddle_vm *vm;
 	int err;
 
-	if (heddle_refuse(to_heddle(drm), args->flags || args->pad))
+	if (heddle_refuse(to_heddle(drm), (args->flags & ~DRM_HEDDLE_BIND_READ_ONLY) || args->pad))
 		return -EINVAL;
 	bo = heddle_bo_lookup(file, args->handle);
 	if (!bo)

@@ -11,7 +11,7 @@ test_programs = $(patsubst %.$(2),$(O)/%,$(wildcard selftests/$(1)/*.$(2)))
 TESTS += $(call test_programs,unit,c) $(call test_programs,api,c)
 $(O)/selftests/unit/%: $(O)/obj/selftests/unit/%.o $(HARNESS) $(LOADER) $(BACKENDS) $(UTIL)
 	$(call link,$(LOADER_LIBS) $(BACKEND_LIBS) $(DEMANGLER_LIBS) -lm)
-$(O)/selftests/api/%: $(O)/obj/selftests/api/%.o $(HARNESS) $(LIBGPU)
+$(O)/selftests/api/%: $(O)/obj/selftests/api/%.o $(HARNESS) $(UTIL) $(LIBGPU)
 	$(call link,-L$(O)/lib -lgpu -lm -Xlinker -rpath='$$ORIGIN/../../lib')
 
 # A kernel file in selftests/data is built in each form that a module can take.

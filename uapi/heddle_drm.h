@@ -103,6 +103,9 @@ struct drm_heddle_vm_destroy {
 	__u32 pad;
 };
 
+/* A write is a fault. Since version 1.1; EOPNOTSUPP if the firmware is older. */
+#define DRM_HEDDLE_BIND_READ_ONLY 0x1u
+
 /*
  * Show part of an object to the GPU, from the moment that the call returns. @address, @offset and
  * @size are multiples of the object's page, and the range lies between va_start and va_end.

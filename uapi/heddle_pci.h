@@ -22,7 +22,7 @@
 
 #define HEDDLE_PCI_MAGIC 0x4c444548 /* "HEDL" */
 #define HEDDLE_PCI_MAJOR 1
-#define HEDDLE_PCI_MINOR 0
+#define HEDDLE_PCI_MINOR 1
 
 /* The registers, all of 32 bits. The MSI-X table is wherever its capability says. */
 #define HEDDLE_PCI_BAR 0
@@ -85,6 +85,9 @@ enum heddle_pci_opcode {
 	HEDDLE_OP_GROUP_DESTROY,
 	/* @group, @channel, @engine, and the @address of a struct heddle_pci_ring */
 	HEDDLE_OP_CHANNEL_CREATE,
+	/* Since 1.1: as the two binds above, but a write to the range faults the group. */
+	HEDDLE_OP_BIND_VRAM_READ_ONLY,
+	HEDDLE_OP_BIND_SYSTEM_READ_ONLY,
 };
 
 enum heddle_pci_result {

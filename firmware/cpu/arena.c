@@ -29,14 +29,14 @@ int arena_create(void)
 	return 0;
 }
 
-int arena_bind(u64 address, u64 size, int fd, u64 offset)
+int arena_bind(u64 address, u64 size, int fd, u64 offset, bool writable)
 {
 	static u64 run_start, run_end;
 
 	if (!cpu_range_is_bindable(address, size))
 		return diag(-EINVAL, "address %#lx cannot be bound", address);
-	if (mmap(arena_pointer(address), size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd,
-		 offset) == MAP_FAILED) {
+	if (mmap(arena_pointer(address), size, PROT_READ | (writable ? PROT_WRITE : 0),
+		 MAP_SHARED | MAP_FIXED, fd, offset) == MAP_FAILED) {
 		int error = diag(-errno, "cannot bind memory: %m");
 
 		arena_unbind(address, size);

@@ -12,7 +12,7 @@
 extern u8 *arena_base;
 
 int arena_create(void);
-int arena_bind(u64 address, u64 size, int fd, u64 offset);
+int arena_bind(u64 address, u64 size, int fd, u64 offset, bool writable);
 int arena_unbind(u64 address, u64 size);
 /* The size of the longest run of adjacent bindings that there has been. */
 u64 arena_largest_run(void);

@@ -31,7 +31,8 @@ static int execute(const struct cpu_request *request, int *fds)
 
 	switch (request->verb) {
 	case CPU_BIND:
-		return arena_bind(request->address, request->size, fds[0], request->offset);
+		return arena_bind(request->address, request->size, fds[0], request->offset,
+				  !(request->flags & BACKEND_BIND_READ_ONLY));
 	case CPU_UNBIND:
 		scheduler_lock();
 		modules_unload_locked(request->address, request->size);

@@ -83,7 +83,7 @@ int channel_create(struct device *device, struct group *group, const struct comm
 					  &channel->memory);
 	if (error)
 		goto unmap;
-	error = device->ops->bind(space, channel->address, channel->memory, 0, size);
+	error = device->ops->bind(space, channel->address, channel->memory, 0, size, 0);
 	if (error)
 		goto free_memory;
 	/* Last, since only closing the group undoes it. */

@@ -30,6 +30,8 @@ static const struct handler {
 	[HEDDLE_OP_GROUP_CREATE] = { group_create, GROUP | SPACE | SCHEDULE | ADDRESS },
 	[HEDDLE_OP_GROUP_DESTROY] = { group_destroy, GROUP },
 	[HEDDLE_OP_CHANNEL_CREATE] = { group_add_channel, GROUP | CHANNEL | ADDRESS },
+	[HEDDLE_OP_BIND_VRAM_READ_ONLY] = { space_bind, SPACE | ADDRESS | EXTENTS },
+	[HEDDLE_OP_BIND_SYSTEM_READ_ONLY] = { space_bind, SPACE | ADDRESS | EXTENTS },
 };
 
 /* After this, a handler may use any ID as an index. */

@@ -83,10 +83,16 @@ static void give_back(struct device *device, const struct binding *binding)
 	dma_release(&device->dma, &binding->piece);
 }
 
+static bool binds_vram(u32 opcode)
+{
+	return opcode == HEDDLE_OP_BIND_VRAM || opcode == HEDDLE_OP_BIND_VRAM_READ_ONLY;
+}
+
 /* Bind the start of @extent at *@address, and move both past it. */
-static int bind_next(struct device *device, struct space *space, bool vram, u64 *address,
+static int bind_next(struct device *device, struct space *space, u32 opcode, u64 *address,
 		     struct heddle_pci_extent *extent)
 {
+	bool writable = opcode == HEDDLE_OP_BIND_VRAM || opcode == HEDDLE_OP_BIND_SYSTEM;
 	struct binding *binding;
 	int error;
 
@@ -96,14 +102,14 @@ static int bind_next(struct device *device, struct space *space, bool vram, u64 
 	if (!binding)
 		return -ENOMEM;
 	binding->range.start = *address;
-	error = (vram ? take_vram : take_system)(device, extent, binding);
+	error = (binds_vram(opcode) ? take_vram : take_system)(device, extent, binding);
 	if (error)
 		goto free;
 	error = range_insert(&space->bindings, &binding->range);
 	if (error)
 		goto give_back;
 	error = device->ops->bind(space->backend, *address, binding->memory, binding->offset,
-				  binding->range.size);
+				  binding->range.size, writable ? 0 : BACKEND_BIND_READ_ONLY);
 	if (error)
 		goto remove;
 
@@ -160,7 +166,7 @@ static bool is_guest_range(u64 address, u64 size, u64 page)
 int space_bind(struct device *device, const struct command *command)
 {
 	struct space *space = device->spaces[command->is.space];
-	bool vram = command->is.opcode == HEDDLE_OP_BIND_VRAM;
+	bool vram = binds_vram(command->is.opcode);
 	u64 start = command->is.address, end = start;
 	int error = 0;
 
@@ -174,7 +180,7 @@ int space_bind(struct device *device, const struct command *command)
 	end = start;
 	for (u32 i = 0; i < command->is.extent_count; i++)
 		for (struct heddle_pci_extent rest = command->extents[i]; rest.size && !error;)
-			error = bind_next(device, space, vram, &end, &rest);
+			error = bind_next(device, space, command->is.opcode, &end, &rest);
 	if (error)
 		unbind_within(device, space, start, end - start);
 	return error;

@@ -43,6 +43,11 @@ enum backend_capability {
 	BACKEND_MAPS_VRAM = 1 << 0, /* memory_map() works */
 	BACKEND_PINS = 1 << 1, /* memory_pin() works */
 	BACKEND_PAGES = 1 << 2, /* the verbs for paged spaces exist */
+	BACKEND_PEERS = 1 << 3, /* bind() and memory_attach() take its other devices' memory too */
+};
+
+enum backend_bind_flags {
+	BACKEND_BIND_READ_ONLY = 1 << 0, /* a write is a fault */
 };
 
 struct backend_info {
@@ -69,6 +74,14 @@ struct backend_info {
 enum backend_place {
 	BACKEND_VRAM,
 	BACKEND_HOST,
+};
+
+/* How paged memory should move. At most one place is preferred. */
+enum backend_advice {
+	BACKEND_READ_MOSTLY, /* each side that reads it gets a copy */
+	BACKEND_PREFER_VRAM,
+	BACKEND_PREFER_HOST,
+	BACKEND_KEEP_MAPPED, /* kernels reach it wherever it is, without moving it */
 };
 
 /* A compute channel also takes copy methods, which run after its earlier grids have ended. */
@@ -150,13 +163,19 @@ struct backend {
 			  struct backend_memory **memory);
 	/* Show part of a VRAM object to the CPU, possibly write-combined, until it is freed. */
 	int (*memory_map)(struct backend_memory *memory, u64 offset, u64 size, void *cpu);
+	/*
+	 * A new descriptor that stands for all of a VRAM object, and keeps it alive. Any process
+	 * that has it can attach the object. -EINVAL if @fd is not one of this device's.
+	 */
+	int (*memory_export)(struct backend_memory *memory, int *fd);
+	int (*memory_attach)(struct backend_device *device, int fd, struct backend_memory **memory);
 	void (*memory_free)(struct backend_memory *memory);
 
 	int (*space_create)(struct backend_device *device, struct backend_space **space);
 	void (*space_destroy)(struct backend_space *space);
 	/* Both have taken effect when they return. An unbind names one whole earlier bind. */
 	int (*bind)(struct backend_space *space, u64 address, struct backend_memory *memory,
-		    u64 offset, u64 size);
+		    u64 offset, u64 size, unsigned int flags);
 	int (*unbind)(struct backend_space *space, u64 address, struct backend_memory *memory,
 		      u64 size);
 
@@ -169,6 +188,8 @@ struct backend {
 	int (*paged_map)(struct backend_space *space, void *cpu, u64 size);
 	int (*paged_move)(struct backend_space *space, u64 address, u64 size,
 			  enum backend_place to);
+	int (*paged_advise)(struct backend_space *space, u64 address, u64 size,
+			    enum backend_advice advice, bool on);
 
 	int (*group_open)(struct backend_space *space, struct backend_group **group);
 	/* Closes its channels too, and abandons their work. None of it runs after this returns. */

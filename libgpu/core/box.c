@@ -12,6 +12,7 @@
 #include "libgpu/core/garbage.h"
 #include "libgpu/core/staging.h"
 #include "libgpu/core/stream.h"
+#include "libgpu/core/virtual.h"
 
 enum {
 	LONG_ROW = 1 * MiB,
@@ -33,6 +34,16 @@ gpu_status box_locate(const gpu_box *box, gpu_extent extent, struct place *place
 		return diag(GPU_ERROR_INVALID_VALUE, "the rows or planes of the box at %p overlap",
 			    box->pointer);
 	return memory_locate(box->pointer, span, place);
+}
+
+/* place_for(), once box_locate() has succeeded. */
+static gpu_status box_place_for(gpu_stream *stream, const gpu_box *box, gpu_extent extent,
+				gpu_access access, struct place *place)
+{
+	return place_for(stream->context, place,
+			 (extent.planes - 1) * box->plane_pitch +
+				 (extent.rows - 1) * box->row_pitch + extent.width,
+			 access);
 }
 
 /* Describe the same bytes with as few planes, and then rows, as both boxes allow. */
@@ -153,6 +164,8 @@ gpu_status gpu_copy_box(gpu_stream *stream, const gpu_box *to_box, const gpu_box
 	if (status || box_is_empty(extent))
 		return status ?: context_status(stream->context);
 	status = box_locate(to_box, extent, &target) ?: box_locate(from_box, extent, &source);
+	status = status ?: box_place_for(stream, to_box, extent, GPU_ACCESS_READ_WRITE, &target);
+	status = status ?: box_place_for(stream, from_box, extent, GPU_ACCESS_READ, &source);
 	if (status)
 		return status;
 	if (stream->diverted)
@@ -209,6 +222,7 @@ gpu_status gpu_fill_box(gpu_stream *stream, const gpu_box *box, uint64_t value, 
 	if (status || box_is_empty(extent))
 		return status ?: context_status(stream->context);
 	status = box_locate_fill(box, width, extent, &target);
+	status = status ?: box_place_for(stream, box, extent, GPU_ACCESS_READ_WRITE, &target);
 	if (status)
 		return status;
 	if (stream->diverted)

@@ -5,6 +5,7 @@
 
 #include "libgpu/core/address.h"
 #include "libgpu/core/context.h"
+#include "libgpu/core/process.h"
 
 enum {
 	USES_BEFORE_MAPPING = 4,
@@ -32,20 +33,42 @@ static void release(gpu_context *context, struct buffer *buffer)
 	free(buffer);
 }
 
+gpu_status buffer_lend(gpu_context *context, struct buffer *buffer)
+{
+	u64 devices = buffer->cpu ? UINT64_MAX : 0;
+	gpu_status status;
+
+	if (buffer->loan.memory || !buffer->memory)
+		return GPU_OK;
+	process_lock(LOCK_LOANS);
+	status = loan_open_locked(&buffer->loan,
+				  &(struct loan){ .address = buffer->address,
+						  .size = buffer->size,
+						  .memory = buffer->memory,
+						  .cpu = buffer->cpu,
+						  .terms = { context, devices, devices } });
+	process_unlock(LOCK_LOANS);
+	return status;
+}
+
 /* Takes the buffer, whether it succeeds or not. */
 static gpu_status bind(gpu_context *context, gpu_status status, struct buffer *buffer,
 		       struct buffer **result)
 {
 	if (!status && buffer->memory)
 		status = status_from_errno(context->ops->bind(context->space, buffer->address,
-							      buffer->memory, 0, buffer->size));
+							      buffer->memory, 0, buffer->size, 0));
 	if (status) {
 		release(context, buffer);
 		return status;
 	}
 	list_append(&context->buffers, &buffer->link);
-	*result = buffer;
-	return GPU_OK;
+	status = buffer->kind == BUFFER_DEVICE ? buffer_lend(context, buffer) : GPU_OK;
+	if (status)
+		buffer_destroy(context, buffer);
+	else
+		*result = buffer;
+	return status;
 }
 
 static gpu_status place_on_cpu(struct buffer *buffer)
@@ -143,8 +166,30 @@ gpu_status buffer_import(gpu_context *context, int fd, u64 offset, u64 size, str
 	return bind(context, status, buffer, result);
 }
 
+gpu_status buffer_attach(gpu_context *context, int fd, struct buffer **result)
+{
+	struct buffer *buffer = malloc(sizeof(*buffer));
+	gpu_status status;
+
+	if (!buffer)
+		return status_no_memory();
+	*buffer = (struct buffer){ .kind = BUFFER_DEVICE, .shared = true };
+	status = status_from_errno(
+		context->ops->memory_attach(context->device->backend, fd, &buffer->memory));
+	if (!status) {
+		buffer->size = buffer->memory->size;
+		status = place_on_gpu(context, buffer);
+	}
+	return bind(context, status, buffer, result);
+}
+
 void buffer_destroy(gpu_context *context, struct buffer *buffer)
 {
+	if (buffer->loan.memory) {
+		process_lock(LOCK_LOANS);
+		loan_close_locked(&buffer->loan);
+		process_unlock(LOCK_LOANS);
+	}
 	for (u64 page = 0; buffer->page_uses && page < buffer->size / BACKEND_VRAM_PAGE; page++)
 		context->windows -= buffer->page_uses[page] == PAGE_MAPPED;
 	list_remove(&buffer->link);

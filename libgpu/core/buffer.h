@@ -8,7 +8,7 @@
 
 #include <gpu/gpu.h>
 
-#include "libgpu/backend/backend.h"
+#include "libgpu/core/loan.h"
 #include "libgpu/util/list.h"
 #include "libgpu/util/range.h"
 
@@ -19,6 +19,7 @@ enum buffer_kind {
 	BUFFER_LOW_HOST, /* semaphores */
 	BUFFER_PAGED, /* managed memory that the device pages: it has no memory object */
 	BUFFER_KINDS,
+	BUFFER_MAPPED = BUFFER_KINDS, /* a stand-in for virtual memory, which is in no heap */
 };
 
 struct buffer {
@@ -29,6 +30,9 @@ struct buffer {
 	char *cpu; /* where all of it is mapped, or NULL */
 	struct range *gpu_range, *cpu_range; /* either may be NULL */
 	u8 *page_uses; /* for BUFFER_DEVICE: see buffer_window() */
+	struct loan loan;
+	u64 id; /* that of the first allocation in it */
+	bool shared; /* another process may have it, so it is never reused */
 
 	/* While a heap keeps it for reuse. */
 	struct list cache_link;
@@ -45,6 +49,12 @@ gpu_status buffer_pin(gpu_context *context, void *pages, u64 size, bool in_place
 /* Part of a memfd, at a low address. The caller keeps @fd, and maps it if it wants to. */
 gpu_status buffer_import(gpu_context *context, int fd, u64 offset, u64 size,
 			 struct buffer **buffer);
+
+/* VRAM that memory_export() gave @fd for. The caller keeps that. */
+gpu_status buffer_attach(gpu_context *context, int fd, struct buffer **buffer);
+
+/* Let other contexts reach host memory. VRAM is lent to peers from the start. */
+gpu_status buffer_lend(gpu_context *context, struct buffer *buffer);
 
 void buffer_destroy(gpu_context *context, struct buffer *buffer);
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* A kernel's wild store can reach the table, so its count is bounded before each use. */
+/*
+ * A kernel's wild store can reach the table, so its count is bounded before each use. Loans
+ * change it without the context's lock, so LOCK_LOANS guards it.
+ */
 #include "libgpu/core/check.h"
 
 #include <errno.h>
@@ -57,8 +60,8 @@ static u64 index_of(const struct heddle_check *table, u64 count, u64 address)
 
 /* Replace the regions that start in the range with @region, if there is one. False if it is full.
  */
-static bool replace(struct heddle_check *table, u64 start, u64 size,
-		    const struct heddle_region *region)
+static bool replace_locked(struct heddle_check *table, u64 start, u64 size,
+			   const struct heddle_region *region)
 {
 	u64 count = count_of(table), first = index_of(table, count, start);
 	u64 end = max_u64(first, index_of(table, count, start + size)), to = first + !!region;
@@ -72,6 +75,25 @@ static bool replace(struct heddle_check *table, u64 start, u64 size,
 	table->count = to + count - end;
 	++*(_Atomic u64 *)&table->version;
 	return true;
+}
+
+static bool replace(struct heddle_check *table, u64 start, u64 size,
+		    const struct heddle_region *region)
+{
+	bool done;
+
+	process_lock(LOCK_LOANS);
+	done = replace_locked(table, start, size, region);
+	process_unlock(LOCK_LOANS);
+	return done;
+}
+
+void check_note_loan_locked(gpu_context *context, u64 start, u64 size, bool lent)
+{
+	struct heddle_region region = { .start = start, .size = size };
+
+	if (context->check.table)
+		replace_locked(table_of(context), start, size, lent ? &region : NULL);
 }
 
 void check_forget(gpu_context *context, u64 start, u64 size)
@@ -129,14 +151,18 @@ static void quarantine(gpu_context *context, void *data)
 	struct heddle_check *table = table_of(context);
 	struct check *check = &context->check;
 	struct freed *freed = data;
-	u64 count = count_of(table), index = index_of(table, count, freed->block.address);
+	u64 count, index;
 
+	process_lock(LOCK_LOANS);
+	count = count_of(table);
+	index = index_of(table, count, freed->block.address);
 	if (index < count) {
 		struct heddle_region region = table->regions[index];
 
 		region.kind = HEDDLE_REGION_FREED;
-		replace(table, freed->block.address, 1, &region);
+		replace_locked(table, freed->block.address, 1, &region);
 	}
+	process_unlock(LOCK_LOANS);
 	check->quarantined_bytes += size_of(&freed->block);
 	while (check->quarantined_count == QUARANTINE_BLOCKS ||
 	       (check->quarantined_count && check->quarantined_bytes > QUARANTINE_BYTES))

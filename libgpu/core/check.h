@@ -36,6 +36,9 @@ gpu_status check_add(gpu_context *context, struct heddle_region region);
 void check_forget(gpu_context *context, u64 start, u64 size);
 void check_empty_quarantine(gpu_context *context);
 
+/* Another context's memory comes or goes, as one region. The caller holds only LOCK_LOANS. */
+void check_note_loan_locked(gpu_context *context, u64 start, u64 size, bool lent);
+
 /* In place of garbage_add_block(), for the allocation at the start of @block. */
 void check_free(gpu_context *context, struct block *block);
 /* The same in stream order, and without the lock. */

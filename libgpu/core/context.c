@@ -86,6 +86,7 @@ static gpu_status start(gpu_context *context)
 		return status;
 	}
 	return check_open(context)		   ?:
+		       borrower_join(context)	   ?:
 		       context_open_group(context) ?:
 		       stream_create_locked(context, &context->default_stream);
 }
@@ -93,6 +94,7 @@ static gpu_status start(gpu_context *context)
 /* For a context with no work, however far start() got. */
 static void destroy(gpu_context *context)
 {
+	borrower_leave(context);
 	service_stop(context);
 	context_lock(context);
 	context_close_group(context);

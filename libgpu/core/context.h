@@ -74,7 +74,10 @@ struct gpu_context {
 	struct trace_stamps stamps;
 
 	struct list allocations, buffers;
-	size_t host_allocations; /* that kernels have ever been given */
+	struct borrower borrower;
+	void *imports; /* these two are export.c's */
+	size_t solitary;
+	atomic_size_t host_allocations; /* that kernels have ever been given */
 	unsigned int windows;
 	struct range_pool low_addresses;
 	struct heap heaps[BUFFER_KINDS];

@@ -21,6 +21,7 @@
 #include "libgpu/core/fault.h"
 #include "libgpu/core/staging.h"
 #include "libgpu/core/stream.h"
+#include "libgpu/core/virtual.h"
 
 enum {
 	MAX_UPLOAD = 8 * KiB,
@@ -305,6 +306,7 @@ gpu_status gpu_copy(gpu_stream *stream, void *to_pointer, const void *from_point
 	if (stream->diverted)
 		return graph_capture_add(stream, &GPU_COPY_WORK(to_pointer, from_pointer, size));
 	status = memory_locate(to_pointer, size, &to) ?: memory_locate(from_pointer, size, &from);
+	status = status ?: places_for(stream->context, &to, &from, size);
 	if (status)
 		return status;
 	if ((!to.cpu && to.context != stream->context) ||

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "libgpu/core/beacon.h"
 #include "libgpu/core/fault.h"
 #include "libgpu/core/garbage.h"
 #include "libgpu/core/submit.h"
@@ -21,32 +22,64 @@ struct gpu_event {
 	struct ticket ticket;
 	struct mark *_Atomic mark; /* if it was last recorded in a capture */
 	struct block stamp;
+	struct beacon *beacon; /* if it is shared between processes */
 	bool dropped; /* by a fault, so the stamp may be stale */
 	struct list link;
 };
 
 struct handle_pool event_pool = HANDLE_POOL(gpu_event, "event", MAX_EVENTS);
 
-gpu_status gpu_event_create(gpu_context *context, unsigned int flags, gpu_event **result)
+static gpu_status create(gpu_context *context, unsigned int flags, const gpu_pass *pass,
+			 gpu_event **result)
 {
-	gpu_status status;
-	gpu_event *event;
+	gpu_status status = result ? handle_check(&context_pool, context) : status_null("event");
+	struct beacon *beacon = NULL;
+	gpu_event *event = NULL;
 
-	if (flags & ~(GPU_EVENT_TIMED | GPU_EVENT_NO_SPIN))
-		return diag(GPU_ERROR_INVALID_VALUE, "unknown event flags %#x", flags);
-	status = result ? context_enter(context) : status_null("event");
-	if (status)
-		return status;
-	event = handle_new(&event_pool);
-	if (event) {
-		event->context = context;
-		event->flags = flags;
-		list_append(&context->events, &event->link);
-		handle_set_live(&event->handle, true);
-		*result = event;
+	if (!status && flags & GPU_EVENT_SHARED)
+		status = beacon_open(pass, &beacon);
+	status = status ?: context_lock_healthy(context);
+	if (!status) {
+		event = handle_new(&event_pool);
+		if (event) {
+			event->context = context;
+			event->flags = flags;
+			event->beacon = beacon;
+			list_append(&context->events, &event->link);
+			handle_set_live(&event->handle, true);
+			*result = event;
+		}
+		context_unlock(context);
 	}
-	context_unlock(context);
-	return event ? GPU_OK : GPU_ERROR_OUT_OF_MEMORY;
+	if (!event && beacon)
+		beacon_close(beacon);
+	return event ? GPU_OK : status ?: GPU_ERROR_OUT_OF_MEMORY;
+}
+
+gpu_status gpu_event_create(gpu_context *context, unsigned int flags, gpu_event **event)
+{
+	if (flags & ~(GPU_EVENT_TIMED | GPU_EVENT_NO_SPIN | GPU_EVENT_SHARED))
+		return diag(GPU_ERROR_INVALID_VALUE, "unknown event flags %#x", flags);
+	if (flags & GPU_EVENT_TIMED && flags & GPU_EVENT_SHARED)
+		return diag(GPU_ERROR_INVALID_VALUE, "a shared event cannot be timed");
+	return create(context, flags, NULL, event);
+}
+
+gpu_status gpu_event_import(gpu_context *context, const gpu_pass *pass, gpu_event **event)
+{
+	return pass ? create(context, GPU_EVENT_SHARED, pass, event) : status_null("pass");
+}
+
+gpu_status gpu_event_export(gpu_event *event, gpu_pass *pass)
+{
+	gpu_status status = pass ? handle_check(&event_pool, event) : status_null("pass");
+
+	if (status || !event->beacon)
+		return status ?: diag(GPU_ERROR_INVALID_HANDLE, "the event was not made shared");
+	context_lock(event->context);
+	status = beacon_export(event->beacon, pass);
+	context_unlock(event->context);
+	return status;
 }
 
 static void drop_stamp(gpu_event *event)
@@ -61,6 +94,8 @@ static void destroy_locked(gpu_event *event)
 {
 	if (event->mark)
 		graph_capture_forget_event(&event->mark);
+	if (event->beacon)
+		beacon_close(event->beacon);
 	drop_stamp(event);
 	list_remove(&event->link);
 	handle_delete(&event_pool, &event->handle);
@@ -124,6 +159,8 @@ gpu_status gpu_event_record(gpu_event *event, gpu_stream *stream)
 
 	if (!status && stream->diverted)
 		return graph_capture_record(stream, &event->mark);
+	if (!status && event->beacon && event->context == stream->context)
+		status = beacon_record(event->beacon, stream);
 	status = status ?: context_lock_healthy(stream->context);
 	if (status)
 		return status;
@@ -152,6 +189,8 @@ static gpu_status wait_for(gpu_event *event, bool query)
 
 	if (status)
 		return status;
+	if (event->beacon && beacon_is_foreign(event->beacon))
+		return beacon_wait(event->beacon, event->context, query);
 	context_lock(event->context);
 	if (event->ticket.stream)
 		return wait_and_unlock(event->ticket, query ? WAIT_QUERY :
@@ -266,6 +305,8 @@ gpu_status gpu_stream_after(gpu_stream *stream, gpu_event *event)
 
 	if (!status && (stream->diverted || event->mark))
 		return graph_capture_after(stream, &event->mark, event->ticket.stream);
+	if (!status && event->beacon && beacon_is_foreign(event->beacon))
+		return beacon_after(event->beacon, stream);
 	status = status ?: context_lock_healthy(stream->context);
 	if (status)
 		return status;

@@ -16,6 +16,7 @@
 #include "libgpu/core/module.h"
 #include "libgpu/core/replay.h"
 #include "libgpu/core/submit.h"
+#include "libgpu/core/virtual.h"
 #include "libgpu/core/wait.h"
 #include "libgpu/util/demangle.h"
 
@@ -92,10 +93,13 @@ static void say_where(gpu_context *context, u64 address)
 {
 	bool owned;
 	const gpu_memory_info *nearest = memory_nearest_locked(context, address, &owned);
+	const char *mapping = virtual_explain(context, address);
 	u64 base = nearest ? (u64)nearest->device_base : 0;
 
 	say(context, ": %#zx", address);
-	if (!nearest)
+	if (mapping)
+		say(context, " %s", mapping);
+	if (mapping || !nearest)
 		return;
 	if (address < base)
 		say(context, " is %zu bytes before", base - address);

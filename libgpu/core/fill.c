@@ -5,6 +5,7 @@
 #include "libgpu/core/builtin.h"
 #include "libgpu/core/copy.h"
 #include "libgpu/core/stream.h"
+#include "libgpu/core/virtual.h"
 
 enum {
 	WIDEST = 16, /* the copy engine's largest element */
@@ -118,6 +119,8 @@ gpu_status gpu_fill(gpu_stream *stream, void *pointer, uint64_t value, unsigned 
 	u64 size;
 
 	status = status ?: fill_locate(pointer, width, count, &to, &size);
+	if (!status && size)
+		status = place_for(stream->context, &to, size, GPU_ACCESS_READ_WRITE);
 	if (status || !size)
 		return status ?: context_status(stream->context);
 	if (stream->diverted)

@@ -49,7 +49,7 @@ static void cache(gpu_context *context, struct buffer *buffer)
 			    MAX_CACHED_HOST :
 			    context->device->info.memory_size / CACHED_VRAM_SHARE;
 
-	if (buffer->size > limit || !service_start(context)) {
+	if (buffer->size > limit || buffer->shared || !service_start(context)) {
 		buffer_destroy(context, buffer);
 		return;
 	}
@@ -173,28 +173,40 @@ bool heap_block_suits(const struct block *block, enum buffer_kind kind, u64 size
 {
 	u64 has, unit;
 
-	if (!block->buffer || block->buffer->kind != kind)
+	if (!block->buffer || block->buffer->kind != kind || block->buffer->shared)
 		return false;
 	has = block->piece ? block->piece->size : block->buffer->size;
 	unit = block->piece ? shapes[kind].alignment : shapes[kind].page;
 	return has >= size && has < size + size / 8 + unit;
 }
 
+/* True if that leaves the slab empty, and so takes it out of the heap. */
+static bool free_piece(gpu_context *context, struct block *block)
+{
+	struct heap *heap = &context->heaps[block->buffer->kind];
+	struct range *span = range_free(&heap->pieces, block->piece);
+
+	block->piece = NULL;
+	if (span) {
+		range_remove_span(&heap->pieces, span);
+		heap->slab_bytes -= block->buffer->size;
+	}
+	return span;
+}
+
+bool heap_isolate(gpu_context *context, struct block *block)
+{
+	if (block->piece && !(range_is_alone(block->piece) && free_piece(context, block)))
+		return false;
+	block->buffer->shared = true;
+	return true;
+}
+
 void heap_free(gpu_context *context, struct block *block)
 {
-	struct buffer *buffer = block->buffer;
+	struct block freed = *block;
 
 	block->buffer = NULL;
-	if (!buffer)
-		return;
-	if (block->piece) {
-		struct heap *heap = &context->heaps[buffer->kind];
-		struct range *span = range_free(&heap->pieces, block->piece);
-
-		if (!span)
-			return;
-		range_remove_span(&heap->pieces, span);
-		heap->slab_bytes -= buffer->size;
-	}
-	cache(context, buffer);
+	if (freed.buffer && (!freed.piece || free_piece(context, &freed)))
+		cache(context, freed.buffer);
 }

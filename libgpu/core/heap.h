@@ -19,7 +19,7 @@ struct heap {
 
 struct block {
 	struct buffer *buffer; /* NULL for no block */
-	struct range *piece; /* NULL if the block is all of the buffer */
+	struct range *piece; /* NULL if the block has the buffer to itself */
 	u64 address;
 	char *cpu; /* NULL if the CPU cannot reach it */
 };
@@ -30,6 +30,9 @@ gpu_status heap_alloc(gpu_context *context, enum buffer_kind kind, u64 size, str
 
 /* Whether heap_alloc() might have given @block for this request. */
 bool heap_block_suits(const struct block *block, enum buffer_kind kind, u64 size);
+
+/* Give @block all of its buffer, for good, unless another block is in that. */
+bool heap_isolate(gpu_context *context, struct block *block);
 
 /* The GPU must have finished with the block. Does nothing for no block. */
 void heap_free(gpu_context *context, struct block *block);

@@ -48,8 +48,8 @@ static void destroy_space(gpu_context *context, struct backend_space *space,
 static gpu_status bind_all(gpu_context *context, struct backend_space *space)
 {
 	list_for_each(struct buffer, buffer, &context->buffers, link) {
-		int err =
-			context->ops->bind(space, buffer->address, buffer->memory, 0, buffer->size);
+		int err = context->ops->bind(space, buffer->address, buffer->memory, 0,
+					     buffer->size, 0);
 
 		if (err) {
 			destroy_space(context, space, buffer);
@@ -61,7 +61,7 @@ static gpu_status bind_all(gpu_context *context, struct backend_space *space)
 
 static gpu_status move_to_paged_space(gpu_context *context)
 {
-	struct backend_space *space;
+	struct backend_space *space, *old = context->space;
 	gpu_status status = context_may_wait() ?: wait_for_submitted(context);
 
 	status = status ?:
@@ -72,18 +72,21 @@ static gpu_status move_to_paged_space(gpu_context *context)
 	context_close_group(context);
 	status = bind_all(context, space);
 	if (!status) {
-		destroy_space(context, context->space, NULL);
-		context->space = space;
-		context->paged = true;
+		status = borrower_move(context, space);
+		destroy_space(context, status ? space : old, NULL);
+		context->paged = !status;
 	}
 	if (context_open_group(context))
 		return fault_note_no_group(context);
 	return status;
 }
 
-gpu_status managed_prepare(gpu_context *context, enum buffer_kind *kind)
+gpu_status managed_prepare(gpu_context *context, bool portable, enum buffer_kind *kind)
 {
-	*kind = context_can(context, BACKEND_PAGES) ? BUFFER_PAGED : BUFFER_HOST;
+	/* Paged memory is in one space only. */
+	bool alone = !portable || !loans_have_several_borrowers();
+
+	*kind = alone && context_can(context, BACKEND_PAGES) ? BUFFER_PAGED : BUFFER_HOST;
 	return *kind == BUFFER_HOST || context->paged ? GPU_OK : move_to_paged_space(context);
 }
 
@@ -104,29 +107,63 @@ static void move_in_call(gpu_status status, void *data)
 	free(move);
 }
 
-gpu_status gpu_prefetch(gpu_stream *stream, const void *pointer, size_t size, gpu_memory_kind to)
+/* Check that the range is managed, and say which pages it touches. */
+static gpu_status locate_pages(const void *pointer, size_t size, struct place *place, u64 *length)
 {
-	u64 first = align_down((u64)pointer, BACKEND_HOST_PAGE);
 	gpu_memory_info info;
-	struct place place;
-	struct move *move;
 	gpu_status status =
-		handle_check(&stream_pool, stream) ?: memory_locate(pointer, size, &place);
+		memory_locate(pointer, size, place) ?: gpu_memory_describe(pointer, &info);
 
-	status = status ?: gpu_memory_describe(pointer, &info);
 	if (status)
 		return status;
-	if (!size || info.kind != GPU_MEMORY_MANAGED || info.context != stream->context ||
-	    (to != GPU_MEMORY_DEVICE && to != GPU_MEMORY_HOST))
-		return diag(GPU_ERROR_INVALID_VALUE,
-			    "only the context's managed memory moves, to the device or the host");
+	if (!size || info.kind != GPU_MEMORY_MANAGED)
+		return diag(GPU_ERROR_INVALID_VALUE, "%zu bytes at %p are not managed memory", size,
+			    pointer);
+	place->address = align_down((u64)pointer, BACKEND_HOST_PAGE);
+	*length = align_up((u64)pointer + size, BACKEND_HOST_PAGE) - place->address;
+	return GPU_OK;
+}
+
+gpu_status gpu_prefetch(gpu_stream *stream, const void *pointer, size_t size, gpu_memory_kind to)
+{
+	struct place place;
+	struct move *move;
+	u64 length;
+	gpu_status status =
+		handle_check(&stream_pool, stream) ?: locate_pages(pointer, size, &place, &length);
+
+	if (status)
+		return status;
+	if (to != GPU_MEMORY_DEVICE && to != GPU_MEMORY_HOST)
+		return diag(GPU_ERROR_INVALID_VALUE, "memory moves to the device or to the host");
 	if (!place_is_paged(place))
 		return context_status(stream->context);
+	if (place.context != stream->context)
+		return diag(GPU_ERROR_INVALID_VALUE, "%p is paged by another context", pointer);
 	move = malloc(sizeof(*move));
 	if (!move)
 		return status_no_memory();
-	*move = (struct move){ stream->context, first,
-			       align_up((u64)pointer + size, BACKEND_HOST_PAGE) - first,
+	*move = (struct move){ stream->context, place.address, length,
 			       to == GPU_MEMORY_DEVICE ? BACKEND_VRAM : BACKEND_HOST };
 	return stream_call_owning(stream, move_in_call, move);
+}
+
+gpu_status gpu_advise(const void *pointer, size_t size, gpu_advice advice, bool on)
+{
+	static const enum backend_advice names[] = {
+		[GPU_ADVICE_READ_MOSTLY] = BACKEND_READ_MOSTLY,
+		[GPU_ADVICE_PREFER_DEVICE] = BACKEND_PREFER_VRAM,
+		[GPU_ADVICE_PREFER_HOST] = BACKEND_PREFER_HOST,
+		[GPU_ADVICE_KEEP_MAPPED] = BACKEND_KEEP_MAPPED,
+	};
+	struct place place;
+	u64 length;
+	gpu_status status = locate_pages(pointer, size, &place, &length);
+
+	if ((size_t)advice >= ARRAY_SIZE(names))
+		return diag(GPU_ERROR_INVALID_VALUE, "%d is not a kind of advice", advice);
+	if (status || !place_is_paged(place))
+		return status;
+	return status_from_errno(place.context->ops->paged_advise(
+		place.context->space, place.address, length, names[advice], on));
 }

@@ -8,6 +8,6 @@
  * Get the context ready for managed memory, and tell which kind of buffer holds it. The caller
  * holds the lock. The first time, this may wait for the GPU.
  */
-gpu_status managed_prepare(gpu_context *context, enum buffer_kind *kind);
+gpu_status managed_prepare(gpu_context *context, bool portable, enum buffer_kind *kind);
 
 #endif

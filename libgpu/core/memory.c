@@ -6,49 +6,76 @@
 #include <sys/mman.h>
 
 #include "libgpu/core/address.h"
+#include "libgpu/core/allocation.h"
 #include "libgpu/core/context.h"
 #include "libgpu/core/garbage.h"
 #include "libgpu/core/graph_memory.h"
 #include "libgpu/core/managed.h"
 #include "libgpu/core/process.h"
 #include "libgpu/core/stream.h"
+#include "libgpu/core/virtual.h"
 #include "uapi/hopper_methods.h"
 
-struct allocation {
-	gpu_memory_info info;
-	struct list link; /* in the context's list, under its lock */
-	struct block block; /* for registered memory, only the buffer, if it is pinned */
-	bool owned;
-};
-
-/* Sets of ranges for tsearch(): all allocations, and the pinned pages at their own address. */
-static void *table, *pinned_in_place;
-
-static int compare_ranges(u64 a, u64 a_size, u64 b, u64 b_size)
-{
-	return (a >= b + b_size) - (b >= a + a_size);
-}
+/*
+ * Sets of ranges for tsearch(): all allocations; registered ones by the address that kernels use,
+ * if that is another; and the pinned pages at their own address.
+ */
+static void *table, *aliases, *pinned_in_place;
+static _Atomic u64 last_id;
 
 static int compare_allocations(const void *left, const void *right)
 {
 	const gpu_memory_info *a = left, *b = right;
 
-	return compare_ranges((u64)a->base, a->size, (u64)b->base, b->size);
+	return range_compare((u64)a->base, a->size, (u64)b->base, b->size);
+}
+
+static int compare_aliases(const void *left, const void *right)
+{
+	const gpu_memory_info *a = left, *b = right;
+
+	return range_compare((u64)a->device_base, a->size, (u64)b->device_base, b->size);
 }
 
 static int compare_buffers(const void *left, const void *right)
 {
 	const struct buffer *a = left, *b = right;
 
-	return compare_ranges(a->address, a->size, b->address, b->size);
+	return range_compare(a->address, a->size, b->address, b->size);
 }
 
 static struct allocation *find_locked(const void *pointer)
 {
-	gpu_memory_info key = { .base = (void *)pointer, .size = 1 };
+	gpu_memory_info key = { .base = (void *)pointer,
+				.size = 1,
+				.device_base = (void *)pointer };
 	struct allocation **found = tfind(&key, &table, compare_allocations);
 
+	if (!found && aliases)
+		found = tfind(&key, &aliases, compare_aliases);
 	return found ? *found : NULL;
+}
+
+struct allocation *allocation_find(const void *pointer)
+{
+	struct allocation *allocation;
+
+	process_lock(LOCK_ALLOCATIONS);
+	allocation = find_locked(pointer);
+	process_unlock(LOCK_ALLOCATIONS);
+	return allocation;
+}
+
+static void remove_locked(struct allocation *allocation)
+{
+	tdelete(allocation, &table, compare_allocations);
+	if (allocation->info.device_base && allocation->info.device_base != allocation->info.base)
+		tdelete(allocation, &aliases, compare_aliases);
+}
+
+u64 memory_new_id(void)
+{
+	return ++last_id;
 }
 
 static gpu_status unknown(const void *pointer)
@@ -63,6 +90,9 @@ static gpu_status enter(struct allocation *allocation)
 	struct allocation **entry;
 	gpu_status status = GPU_OK;
 
+	allocation->id = memory_new_id();
+	if (allocation->block.buffer && !allocation->block.buffer->id)
+		allocation->block.buffer->id = allocation->id;
 	process_lock(LOCK_ALLOCATIONS);
 	entry = tsearch(allocation, &table, compare_allocations);
 	if (!entry)
@@ -75,7 +105,9 @@ static gpu_status enter(struct allocation *allocation)
 	if (status)
 		return status;
 	list_append(&context->allocations, &allocation->link);
-	context->host_allocations += allocation->info.kind != GPU_MEMORY_DEVICE;
+	if (allocation->info.kind != GPU_MEMORY_DEVICE)
+		context->host_allocations++;
+	context->solitary += allocation->solitary;
 	return GPU_OK;
 }
 
@@ -87,8 +119,8 @@ static struct allocation *withdraw(const void *pointer, bool registered, bool ow
 	process_lock(LOCK_ALLOCATIONS);
 	allocation = find_locked(pointer);
 	if (allocation && allocation->info.base == pointer && allocation->owned == owned &&
-	    (allocation->info.kind == GPU_MEMORY_REGISTERED) == registered)
-		tdelete(allocation, &table, compare_allocations);
+	    !allocation->imported && (allocation->info.kind == GPU_MEMORY_REGISTERED) == registered)
+		remove_locked(allocation);
 	else
 		allocation = NULL;
 	process_unlock(LOCK_ALLOCATIONS);
@@ -110,6 +142,9 @@ static void destroy_locked(struct allocation *allocation)
 	gpu_context *context = allocation->info.context;
 
 	list_remove(&allocation->link);
+	context->solitary -= allocation->solitary;
+	if (allocation->share)
+		export_end(allocation);
 	if (allocation->owned || allocation->info.kind == GPU_MEMORY_REGISTERED)
 		check_forget(context, (u64)allocation->info.device_base, allocation->info.size);
 	else if (context->check.table)
@@ -158,45 +193,55 @@ static gpu_status announce(const struct allocation *allocation)
 								.size = info->size });
 }
 
-/* Takes the block, whether it succeeds or not. */
-static gpu_status publish_locked(gpu_context *context, gpu_memory_kind kind, size_t size,
-				 bool owned, struct block *block, void **pointer)
+gpu_status allocation_publish(const struct allocation *model, void **pointer)
 {
 	struct allocation *allocation = malloc(sizeof(*allocation));
 	gpu_status status = allocation ? GPU_OK : status_no_memory();
-	void *base = (void *)block->address;
+	gpu_context *context = model->info.context;
+	struct block block = model->block;
 
-	if (allocation) {
-		*allocation = (struct allocation){ .info = { context, kind, base, size, base, 0 },
-						   .block = *block,
-						   .owned = owned };
-		status = owned ? GPU_OK : announce(allocation);
+	status = status ?: buffer_lend(context, block.buffer);
+	if (!status) {
+		*allocation = *model;
+		allocation->info.base = allocation->info.device_base = (void *)block.address;
+		status = model->owned ? GPU_OK : announce(allocation);
 		status = status ?: enter(allocation);
 	}
 	if (status) {
 		free(allocation);
-		garbage_add_block(context, NULL, block);
+		garbage_add_block(context, NULL, &block);
 	} else {
-		*pointer = base;
+		*pointer = (void *)block.address;
 	}
 	return status;
 }
 
-static gpu_status alloc(gpu_context *context, gpu_memory_kind kind, size_t size, bool owned,
-			void **pointer)
+/* The size of its block. */
+static u64 pad(struct allocation *model, unsigned int flags)
 {
-	enum buffer_kind buffer_kind = kind == GPU_MEMORY_HOST ? BUFFER_HOST : BUFFER_DEVICE;
+	gpu_context *context = model->info.context;
+	u64 size = check_pad(&context->check, model->info.size);
+
+	if (model->info.kind != GPU_MEMORY_DEVICE || model->owned || size > BACKEND_VRAM_PAGE / 2)
+		return size;
+	if (flags & GPU_ALLOC_EXPORTABLE)
+		return BACKEND_VRAM_PAGE;
+	model->solitary = export_is_likely(context);
+	return model->solitary ? BACKEND_VRAM_PAGE : size;
+}
+
+static gpu_status alloc(struct allocation model, unsigned int flags, void **pointer)
+{
+	enum buffer_kind kind = model.info.kind == GPU_MEMORY_HOST ? BUFFER_HOST : BUFFER_DEVICE;
+	gpu_context *context = model.info.context;
 	gpu_status status = context_enter(context);
-	struct block block;
 
 	if (status)
 		return status;
-	if (kind == GPU_MEMORY_MANAGED)
-		status = managed_prepare(context, &buffer_kind);
-	status = status ?:
-			  alloc_block_locked(context, buffer_kind, check_pad(&context->check, size),
-					     &block);
-	status = status ?: publish_locked(context, kind, size, owned, &block, pointer);
+	if (model.info.kind == GPU_MEMORY_MANAGED)
+		status = managed_prepare(context, flags & GPU_ALLOC_PORTABLE, &kind);
+	status = status ?: alloc_block_locked(context, kind, pad(&model, flags), &model.block);
+	status = status ?: allocation_publish(&model, pointer);
 	context_unlock(context);
 	return status;
 }
@@ -206,7 +251,7 @@ gpu_status gpu_stream_alloc(gpu_stream *stream, size_t size, void **pointer)
 	gpu_status status = pointer && size ? handle_check(&stream_pool, stream) :
 					      diag(GPU_ERROR_INVALID_VALUE,
 						   "an allocation needs a size and a pointer");
-	struct block block;
+	struct allocation model = { .info = { .kind = GPU_MEMORY_DEVICE, .size = size } };
 	u64 padded;
 
 	if (!status && stream->diverted)
@@ -214,31 +259,42 @@ gpu_status gpu_stream_alloc(gpu_stream *stream, size_t size, void **pointer)
 	status = status ?: stream_enter(stream);
 	if (status)
 		return status;
+	model.info.context = stream->context;
 	padded = check_pad(&stream->context->check, size);
-	if (!garbage_take_block(stream, padded, &block))
-		status = alloc_block_locked(stream->context, BUFFER_DEVICE, padded, &block);
-	status = status ?:
-			  publish_locked(stream->context, GPU_MEMORY_DEVICE, size, false, &block,
-					 pointer);
+	model.inherited = garbage_take_block(stream, padded, &model.block);
+	if (!model.inherited)
+		status = alloc_block_locked(stream->context, BUFFER_DEVICE, padded, &model.block);
+	status = status ?: allocation_publish(&model, pointer);
 	context_unlock(stream->context);
 	return status;
 }
 
-gpu_status gpu_alloc(gpu_context *context, gpu_memory_kind kind, size_t size, void **pointer)
+gpu_status gpu_alloc_with(gpu_context *context, gpu_memory_kind kind, size_t size,
+			  unsigned int flags, void **pointer)
 {
 	if (!pointer)
 		return status_null("pointer");
+	if (flags & ~(GPU_ALLOC_EXPORTABLE | GPU_ALLOC_PORTABLE))
+		return diag(GPU_ERROR_INVALID_VALUE, "unknown allocation flags %#x", flags);
 	if (!size ||
 	    (kind != GPU_MEMORY_DEVICE && kind != GPU_MEMORY_HOST && kind != GPU_MEMORY_MANAGED))
 		return diag(GPU_ERROR_INVALID_VALUE,
 			    "an allocation is at least one byte of device, host or managed memory");
-	return alloc(context, kind, size, false, pointer);
+	return alloc((struct allocation){ .info = { context, kind, .size = size } }, flags,
+		     pointer);
+}
+
+gpu_status gpu_alloc(gpu_context *context, gpu_memory_kind kind, size_t size, void **pointer)
+{
+	return gpu_alloc_with(context, kind, size, 0, pointer);
 }
 
 gpu_status memory_alloc_owned(gpu_context *context, gpu_memory_kind kind, size_t size,
 			      void **pointer)
 {
-	return alloc(context, kind, size ?: 1, true, pointer);
+	return alloc(
+		(struct allocation){ .info = { context, kind, .size = size ?: 1 }, .owned = true },
+		0, pointer);
 }
 
 void memory_free_owned_locked(void *pointer)
@@ -309,14 +365,18 @@ void gpu_memory_trim(void)
 	contexts_trim();
 }
 
+void allocation_destroy(struct allocation *allocation)
+{
+	process_lock(LOCK_ALLOCATIONS);
+	remove_locked(allocation);
+	process_unlock(LOCK_ALLOCATIONS);
+	destroy_locked(allocation);
+}
+
 void memory_free_all_locked(gpu_context *context)
 {
-	list_for_each(struct allocation, allocation, &context->allocations, link) {
-		process_lock(LOCK_ALLOCATIONS);
-		tdelete(allocation, &table, compare_allocations);
-		process_unlock(LOCK_ALLOCATIONS);
-		destroy_locked(allocation);
-	}
+	list_for_each(struct allocation, allocation, &context->allocations, link)
+		allocation_destroy(allocation);
 }
 
 /*
@@ -332,12 +392,16 @@ static void try_pin(struct allocation *allocation, u64 first, u64 size)
 	process_lock(LOCK_ALLOCATIONS);
 	in_place = first >= HOPPER_LOW_LIMIT && !tfind(&key, &pinned_in_place, compare_buffers);
 	if (!buffer_pin(context, (void *)first, size, in_place, &buffer)) {
-		if (in_place && !tsearch(buffer, &pinned_in_place, compare_buffers)) {
-			buffer_destroy(context, buffer);
-		} else {
+		allocation->info.device_base =
+			(char *)buffer->address + ((u64)allocation->info.base - first);
+		if (in_place ? tsearch(buffer, &pinned_in_place, compare_buffers) :
+			       tsearch(allocation, &aliases, compare_aliases)) {
 			allocation->block.buffer = buffer;
-			allocation->info.device_base =
-				(char *)buffer->address + ((u64)allocation->info.base - first);
+			buffer->id = allocation->id;
+			buffer_lend(context, buffer);
+		} else {
+			allocation->info.device_base = NULL;
+			buffer_destroy(context, buffer);
 		}
 	}
 	process_unlock(LOCK_ALLOCATIONS);
@@ -352,7 +416,7 @@ gpu_status gpu_host_register(gpu_context *context, void *pointer, size_t size)
 
 	/* msync() fails if any page of the range is not mapped. */
 	if (!size || !range_fits((u64)pointer, size, INT64_MAX) || address_is_reserved(pointer) ||
-	    msync((void *)first, length, MS_ASYNC))
+	    virtual_is_reserved(pointer) || msync((void *)first, length, MS_ASYNC))
 		return diag(GPU_ERROR_INVALID_VALUE,
 			    "the %zu bytes at %p are not ordinary memory of this process", size,
 			    pointer);
@@ -415,6 +479,13 @@ const gpu_memory_info *memory_nearest_locked(gpu_context *context, u64 address, 
 	return nearest;
 }
 
+static u64 offset_in(const gpu_memory_info *info, const void *pointer)
+{
+	u64 offset = (u64)pointer - (u64)info->base;
+
+	return offset < info->size ? offset : (u64)pointer - (u64)info->device_base;
+}
+
 gpu_status memory_locate(const void *pointer, size_t size, struct place *place)
 {
 	const struct allocation *allocation;
@@ -424,7 +495,7 @@ gpu_status memory_locate(const void *pointer, size_t size, struct place *place)
 	*place = (struct place){ .cpu = (char *)pointer };
 	process_lock(LOCK_ALLOCATIONS);
 	allocation = find_locked(pointer);
-	offset = allocation ? (u64)pointer - (u64)allocation->info.base : 0;
+	offset = allocation ? offset_in(&allocation->info, pointer) : 0;
 	if (!allocation) {
 		if (!pointer || address_is_reserved(pointer) ||
 		    !range_fits((u64)pointer, size, INT64_MAX))
@@ -433,15 +504,17 @@ gpu_status memory_locate(const void *pointer, size_t size, struct place *place)
 		place->context = allocation->info.context;
 		place->buffer = allocation->block.buffer;
 		place->address = (u64)allocation->info.device_base + offset;
-		if (allocation->info.kind == GPU_MEMORY_DEVICE)
-			place->cpu = NULL;
-	} else if (allocation->info.kind != GPU_MEMORY_REGISTERED) {
+		place->cpu = allocation->info.kind == GPU_MEMORY_DEVICE ?
+				     NULL :
+				     (char *)allocation->info.base + offset;
+	} else if (allocation->info.kind != GPU_MEMORY_REGISTERED || address_is_reserved(pointer)) {
 		status = diag(GPU_ERROR_INVALID_VALUE,
 			      "%zu bytes at %p go past the end of the %zu allocated at %p", size,
 			      pointer, allocation->info.size, allocation->info.base);
 	}
 	process_unlock(LOCK_ALLOCATIONS);
-	return status;
+	return status || allocation ? status :
+				      virtual_locate(pointer, size, NULL, GPU_ACCESS_READ, place);
 }
 
 gpu_status gpu_memory_describe(const void *pointer, gpu_memory_info *info)
@@ -455,8 +528,66 @@ gpu_status gpu_memory_describe(const void *pointer, gpu_memory_info *info)
 	if (allocation)
 		*info = allocation->info;
 	process_unlock(LOCK_ALLOCATIONS);
+	if (allocation || virtual_describe(pointer, NULL, info, NULL))
+		return GPU_OK;
 	/* Front ends ask about pageable memory at every copy, so there is no time to format. */
-	return allocation ? GPU_OK : diag(GPU_ERROR_INVALID_VALUE, "not in any allocation");
+	return diag(GPU_ERROR_INVALID_VALUE, "not in any allocation");
+}
+
+static gpu_access access_locked(const struct allocation *allocation, const gpu_context *context)
+{
+	const struct buffer *buffer = allocation->block.buffer;
+	gpu_access access;
+
+	if (!buffer || !context || context == allocation->info.context)
+		return buffer && context ? GPU_ACCESS_READ_WRITE : GPU_ACCESS_NONE;
+	process_lock(LOCK_LOANS);
+	access = terms_allow_locked(&buffer->loan.terms, context);
+	process_unlock(LOCK_LOANS);
+	return access;
+}
+
+gpu_status gpu_memory_inspect(const void *pointer, gpu_context *context,
+			      gpu_memory_details *details)
+{
+	gpu_status status = context ? handle_check(&context_pool, context) : GPU_OK;
+	const struct allocation *allocation;
+
+	if (status || !details)
+		return status ?: status_null("details");
+	process_lock(LOCK_ALLOCATIONS);
+	allocation = find_locked(pointer);
+	if (allocation) {
+		const struct buffer *buffer = allocation->block.buffer;
+		const gpu_memory_info *info = &allocation->info;
+
+		*details = (gpu_memory_details){
+			.id = allocation->id,
+			.pages_id = buffer ? buffer->id : allocation->id,
+			.pages_base = buffer ? (void *)buffer->address : info->base,
+			.pages_size = buffer ? buffer->size : info->size,
+			.range_base = info->base,
+			.range_size = info->size,
+			.device = info->context->device->index,
+			.access = access_locked(allocation, context),
+			.imported = allocation->imported,
+			.exportable = info->kind == GPU_MEMORY_DEVICE && !allocation->owned,
+		};
+	}
+	process_unlock(LOCK_ALLOCATIONS);
+	return allocation || virtual_describe(pointer, context, NULL, details) ? GPU_OK :
+										 unknown(pointer);
+}
+
+gpu_status gpu_memory_wait_for_peers(const void *pointer)
+{
+	const struct allocation *allocation = allocation_find(pointer);
+
+	if (!allocation)
+		return unknown(pointer);
+	if (!loans_have_several_borrowers() || !allocation->block.buffer)
+		return GPU_OK;
+	return terms_wait(&allocation->block.buffer->loan.terms);
 }
 
 gpu_status gpu_memory_set_tag(const void *pointer, unsigned int tag)
@@ -493,12 +624,10 @@ gpu_status gpu_memory_usage(gpu_context *context, size_t *free_bytes, size_t *to
 
 void memory_note_host_use(gpu_context *context)
 {
-	context_lock(context);
 	context->host_allocations++;
-	context_unlock(context);
 }
 
 void allocations_disown(void)
 {
-	table = pinned_in_place = NULL;
+	table = aliases = pinned_in_place = NULL;
 }

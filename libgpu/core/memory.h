@@ -43,7 +43,10 @@ void memory_free_owned_locked(void *pointer);
 /* Free all the allocations of a context that has no work. */
 void memory_free_all_locked(gpu_context *context);
 
-/* From now on, kernels may write host memory. The caller does not hold the lock. */
+/* For gpu_memory_details. */
+u64 memory_new_id(void);
+
+/* From now on, kernels may write host memory. */
 void memory_note_host_use(gpu_context *context);
 
 void allocations_disown(void);

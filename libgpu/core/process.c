@@ -7,12 +7,15 @@
 #include "libgpu/core/process.h"
 
 #include "libgpu/core/address.h"
+#include "libgpu/core/beacon.h"
 #include "libgpu/core/context.h"
 #include "libgpu/core/event.h"
 #include "libgpu/core/graph.h"
 #include "libgpu/core/interrupt.h"
 #include "libgpu/core/memory.h"
+#include "libgpu/core/pass.h"
 #include "libgpu/core/stream.h"
+#include "libgpu/core/virtual.h"
 #include "libgpu/core/workers.h"
 
 pthread_mutex_t process_locks[LOCK_COUNT] = { [0 ... LOCK_COUNT - 1] = PTHREAD_MUTEX_INITIALIZER };
@@ -42,6 +45,10 @@ static void after_fork_in_child(void)
 	contexts_disown();
 	devices_disown();
 	allocations_disown();
+	loans_disown();
+	virtual_disown();
+	passes_disown();
+	beacons_disown();
 	addresses_disown();
 	graphs_disown();
 	workers_disown();

@@ -13,6 +13,8 @@ enum process_lock {
 	LOCK_OBJECTS, /* the devices, the list of contexts, and each module's kernels */
 	LOCK_GRAPHS,
 	LOCK_ALLOCATIONS,
+	LOCK_LOANS,
+	LOCK_PASSES,
 	LOCK_ADDRESSES,
 	LOCK_HANDLES,
 	LOCK_WORKERS,

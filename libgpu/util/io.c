@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/select.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -83,4 +85,21 @@ void hold_standard_descriptors(void)
 	while (fd >= 0 && fd <= STDERR_FILENO);
 	if (fd >= 0)
 		close(fd);
+}
+
+int fd_move_aside(int fd)
+{
+	struct rlimit files;
+	int moved;
+
+	if (fd < 0 || getrlimit(RLIMIT_NOFILE, &files) ||
+	    (u64)fd < min_u64(files.rlim_cur, FD_SETSIZE) / 2)
+		return fd;
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+	moved = fcntl(fd, F_DUPFD_CLOEXEC, FD_SETSIZE);
+	if (moved < 0)
+		return fd;
+	close(fd);
+	return moved;
 }

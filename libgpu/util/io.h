@@ -21,4 +21,10 @@ void hold_standard_descriptors(void);
 /* All of a regular file, for free(). NULL, with errno set, on failure. */
 void *read_file(const char *path, size_t *size);
 
+/*
+ * For descriptors of which a program may hold thousands. Once they crowd its own, raise its soft
+ * limit, and move @fd above those that select() can name. Returns what to use in its place.
+ */
+int fd_move_aside(int fd);
+
 #endif

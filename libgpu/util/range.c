@@ -129,6 +129,14 @@ struct range *range_free(struct range_pool *pool, struct range *range)
 	return range->below || range->above ? NULL : range;
 }
 
+bool range_is_alone(const struct range *range)
+{
+	const struct range *below = range->below, *above = range->above;
+
+	return (!below || (below->free && !below->below)) &&
+	       (!above || (above->free && !above->above));
+}
+
 void range_remove_span(struct range_pool *pool, struct range *span)
 {
 	unbin(pool, span);

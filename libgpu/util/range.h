@@ -38,6 +38,9 @@ struct range *range_alloc(struct range_pool *pool, u64 size);
 /* Returns the whole span if all of it is now free, and NULL otherwise. */
 struct range *range_free(struct range_pool *pool, struct range *range);
 
+/* Whether the rest of its span is free. */
+bool range_is_alone(const struct range *range);
+
 /* Take a span that is all free out of the pool. */
 void range_remove_span(struct range_pool *pool, struct range *span);
 

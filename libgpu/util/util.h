@@ -59,6 +59,12 @@ static inline bool range_fits(u64 offset, u64 size, u64 total)
 	return offset <= total && size <= total - offset;
 }
 
+/* For sorted sets of ranges: those that overlap are equal. */
+static inline int range_compare(u64 a, u64 a_size, u64 b, u64 b_size)
+{
+	return (a >= b + b_size) - (b >= a + a_size);
+}
+
 static inline bool has_prefix(const char *text, const char *prefix)
 {
 	return !strncmp(text, prefix, strlen(prefix));

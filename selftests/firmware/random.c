@@ -76,6 +76,11 @@ static struct heddle_pci_command random_command(void)
 		if (command.opcode == HEDDLE_OP_CHANNEL_CREATE)
 			command.channel = near(0, 1, 4);
 	}
+	if (command.opcode > HEDDLE_OP_CHANNEL_CREATE)
+		command.opcode = HEDDLE_OP_BIND_SYSTEM_READ_ONLY + 1;
+	else if ((system || command.opcode == HEDDLE_OP_BIND_VRAM) && below(2))
+		command.opcode =
+			system ? HEDDLE_OP_BIND_SYSTEM_READ_ONLY : HEDDLE_OP_BIND_VRAM_READ_ONLY;
 	if (!below(16))
 		((u8 *)&command)[below(sizeof(command))] ^= 1 << below(8);
 	return command;
@@ -83,7 +88,7 @@ static struct heddle_pci_command random_command(void)
 
 TEST(random_commands)
 {
-	unsigned int accepted[HEDDLE_OP_CHANNEL_CREATE + 1] = { 0 };
+	unsigned int accepted[HEDDLE_OP_BIND_SYSTEM_READ_ONLY + 1] = { 0 };
 
 	seed = 2;
 	guest_boot(&guest);

@@ -113,7 +113,7 @@ TEST_F(arguments, bind)
 	      .size = 2 * page, __VA_ARGS__)
 	BIND(ENOENT, .vm = NO_ID);
 	BIND(ENOENT, .handle = NO_ID);
-	BIND(EINVAL, .flags = 1);
+	BIND(EINVAL, .flags = 2);
 	BIND(EINVAL, .pad = 1);
 	BIND(EINVAL, .size = 0);
 	BIND(EINVAL, .size = PAGE);

@@ -120,6 +120,27 @@ TEST_F(memory, unbound_memory_is_out_of_reach)
 	EXPECT_TRUE(is_filled(page, PAGE, 0));
 }
 
+TEST_F(memory, a_read_only_binding_can_be_read_and_not_written)
+{
+	struct client *client = &self->client;
+	struct buffer source = client_alloc(client, DRM_HEDDLE_PLACE_SYSTEM, PAGE);
+	struct buffer copy = client_alloc(client, DRM_HEDDLE_PLACE_SYSTEM, PAGE);
+	u64 view = client->info.va_start + GiB;
+
+	memset(source.cpu, SECRET, PAGE);
+	ASSERT_EQ(0, CALL(client->fd, VM_BIND, vm_bind, .vm = client->vm, .handle = source.handle,
+			  .address = view, .size = PAGE, .flags = DRM_HEDDLE_BIND_READ_ONLY));
+	push_copy(client, copy.address, view, PAGE);
+	ASSERT_EQ(0, client_finish(client));
+	EXPECT_TRUE(is_filled(copy.cpu, PAGE, SECRET));
+
+	memset(copy.cpu, 0, PAGE);
+	push_copy(client, view, copy.address, PAGE);
+	EXPECT_EQ(ECANCELED, client_finish(client));
+	EXPECT_EQ(HEDDLE_FAULT_ADDRESS, client_fault(client).kind);
+	EXPECT_TRUE(is_filled(source.cpu, PAGE, SECRET));
+}
+
 TEST_F(memory, a_binding_keeps_its_object)
 {
 	struct client *client = &self->client;

@@ -140,11 +140,11 @@ TEST(memory_is_reached_only_while_bound)
 	close(fd);
 	OK(rig.ops->memory_alloc(rig.device, BACKEND_VRAM, 4 * MiB, NULL, &vram));
 	OK(rig.ops->memory_map(vram, 2 * MiB, 2 * MiB, view));
-	OK(rig.ops->bind(rig.space, address, vram, 2 * MiB, 2 * MiB));
-	OK(rig.ops->bind(rig.space, RIG_UNBOUND, file, 0, 4 * KiB));
-	CHECK_EQ(rig.ops->bind(rig.space, address + MiB, file, 0, 4 * KiB), -EEXIST);
-	CHECK_EQ(rig.ops->bind(rig.space, 0, file, 0, 4 * KiB), -EINVAL);
-	CHECK_EQ(rig.ops->bind(rig.space, address + GiB, file, 0, 8 * KiB), -EINVAL);
+	OK(rig.ops->bind(rig.space, address, vram, 2 * MiB, 2 * MiB, 0));
+	OK(rig.ops->bind(rig.space, RIG_UNBOUND, file, 0, 4 * KiB, 0));
+	CHECK_EQ(rig.ops->bind(rig.space, address + MiB, file, 0, 4 * KiB, 0), -EEXIST);
+	CHECK_EQ(rig.ops->bind(rig.space, 0, file, 0, 4 * KiB, 0), -EINVAL);
+	CHECK_EQ(rig.ops->bind(rig.space, address + GiB, file, 0, 8 * KiB, 0), -EINVAL);
 	CHECK_EQ(rig.ops->unbind(rig.space, address, vram, MiB), -EINVAL);
 	push_copy(address, RIG_UNBOUND + 4 * KiB - 8, 8);
 	finish(channel);

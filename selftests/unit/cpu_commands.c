@@ -239,7 +239,7 @@ TEST(random_pushbuffers_harm_only_their_group)
 	unsigned int outcomes[BACKEND_FAULT_LOST + 1] = {};
 	u64 seed = 5;
 
-	OK(rig.ops->bind(rig.space, PLAYGROUND, rig.memory, RIG_DATA - RIG_BASE, 2 * MiB));
+	OK(rig.ops->bind(rig.space, PLAYGROUND, rig.memory, RIG_DATA - RIG_BASE, 2 * MiB, 0));
 	for (u64 i = 0; i < 2 * MiB; i += sizeof(u32))
 		*(u32 *)at(RIG_DATA + i) = random_word(&seed);
 	for (int round = 0; round < 1500; round++) {

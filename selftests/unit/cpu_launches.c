@@ -393,7 +393,7 @@ TEST(code_and_variables_work_in_a_new_address_space)
 	OK(rig.ops->unbind(rig.space, RIG_BASE, rig.memory, RIG_SIZE));
 	rig.ops->space_destroy(rig.space);
 	OK(rig.ops->space_create(rig.device, &rig.space));
-	OK(rig.ops->bind(rig.space, RIG_BASE, rig.memory, 0, RIG_SIZE));
+	OK(rig.ops->bind(rig.space, RIG_BASE, rig.memory, 0, RIG_SIZE, 0));
 	OK(rig.ops->group_open(rig.space, &rig.group));
 	channel = open_compute(rig.group);
 	RUNS(prepare("read_variables", 1, 1, RIG_DATA, 1));

@@ -74,7 +74,7 @@ static inline void rig_open(void)
 	OK(rig.ops->open(0, &rig.device));
 	OK(rig.ops->space_create(rig.device, &rig.space));
 	OK(rig.ops->memory_alloc(rig.device, BACKEND_HOST, RIG_SIZE, rig.cpu, &rig.memory));
-	OK(rig.ops->bind(rig.space, RIG_BASE, rig.memory, 0, RIG_SIZE));
+	OK(rig.ops->bind(rig.space, RIG_BASE, rig.memory, 0, RIG_SIZE, 0));
 	OK(rig.ops->group_open(rig.space, &rig.group));
 	rig.start = rig.cursor = at(RIG_COMMANDS);
 }

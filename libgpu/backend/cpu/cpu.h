@@ -19,6 +19,7 @@ struct cpu_memory {
 	struct backend_memory base;
 	int fd;
 	u64 offset;
+	bool attached; /* it counts against the VRAM of the process that made it */
 };
 
 struct cpu_space {
@@ -74,6 +75,8 @@ int cpu_memory_import(struct backend_device *device, int fd, u64 offset, u64 siz
 int cpu_memory_pin(struct backend_device *device, void *pages, u64 size,
 		   struct backend_memory **memory);
 int cpu_memory_map(struct backend_memory *memory, u64 offset, u64 size, void *cpu);
+int cpu_memory_export(struct backend_memory *memory, int *fd);
+int cpu_memory_attach(struct backend_device *device, int fd, struct backend_memory **memory);
 void cpu_memory_free(struct backend_memory *memory);
 
 /* space.c */
@@ -84,7 +87,7 @@ bool cpu_space_lost(struct cpu_space *space);
 int cpu_space_create(struct backend_device *device, struct backend_space **space);
 void cpu_space_destroy(struct backend_space *space);
 int cpu_bind(struct backend_space *space, u64 address, struct backend_memory *memory, u64 offset,
-	     u64 size);
+	     u64 size, unsigned int flags);
 int cpu_unbind(struct backend_space *space, u64 address, struct backend_memory *memory, u64 size);
 
 /* group.c */

@@ -117,7 +117,7 @@ static int cpu_open(unsigned int index, struct backend_device **result)
 	device->base.info = (struct backend_info){
 		.name = "Heddle software GPU",
 		.uuid = "heddle-cpu",
-		.capabilities = BACKEND_MAPS_VRAM,
+		.capabilities = BACKEND_MAPS_VRAM | BACKEND_PEERS,
 		.code_format = BACKEND_CODE_PTX,
 		.sm_version = 90,
 		.sm_count = cores,
@@ -156,6 +156,8 @@ const struct backend cpu_backend = {
 	.memory_import = cpu_memory_import,
 	.memory_pin = cpu_memory_pin,
 	.memory_map = cpu_memory_map,
+	.memory_export = cpu_memory_export,
+	.memory_attach = cpu_memory_attach,
 	.memory_free = cpu_memory_free,
 	.space_create = cpu_space_create,
 	.space_destroy = cpu_space_destroy,

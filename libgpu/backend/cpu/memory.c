@@ -4,37 +4,18 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/select.h>
 #include <sys/stat.h>
 
 #include "libgpu/backend/cpu/cpu.h"
 #include "libgpu/util/diag.h"
+#include "libgpu/util/io.h"
 
-/*
- * A program may hold thousands of objects. Once they crowd its descriptors, raise its soft limit,
- * and move new ones above those that select() can name.
- */
-static int out_of_the_way(int fd)
-{
-	struct rlimit files;
-	int moved;
-
-	if (fd < 0 || getrlimit(RLIMIT_NOFILE, &files) ||
-	    (u64)fd < min_u64(files.rlim_cur, FD_SETSIZE) / 2)
-		return fd;
-	files.rlim_cur = files.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &files);
-	moved = fcntl(fd, F_DUPFD_CLOEXEC, FD_SETSIZE);
-	if (moved < 0)
-		return fd;
-	close(fd);
-	return moved;
-}
+/* Another process must not be able to cut the pages from under a mapping. */
+#define SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
 
 static int create_file(struct backend_device *device, const char *name, u64 size)
 {
-	int fd = out_of_the_way(memfd_create(name, MFD_CLOEXEC)), error;
+	int fd = fd_move_aside(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING)), error;
 
 	fd = cpu_fd_hold(device, fd, "create memory");
 	if (fd < 0 || !ftruncate(fd, size))
@@ -92,7 +73,7 @@ static struct cpu_memory *new_memory(struct backend_device *device, enum backend
 void cpu_memory_free(struct backend_memory *memory)
 {
 	cpu_fd_close(memory->device, cpu_memory(memory)->fd);
-	if (memory->place == BACKEND_VRAM)
+	if (memory->place == BACKEND_VRAM && !cpu_memory(memory)->attached)
 		cpu_device(memory->device)->vram_used -= memory->size;
 	free(cpu_memory(memory));
 }
@@ -135,7 +116,7 @@ int cpu_memory_import(struct backend_device *device, int fd, u64 offset, u64 siz
 	if (!size || (offset | size) % BACKEND_HOST_PAGE ||
 	    !range_fits(offset, size, status.st_size))
 		return diag(-EINVAL, "%#lx bytes at %#lx are not pages of the file", size, offset);
-	copy = cpu_fd_hold(device, fcntl(fd, F_DUPFD_CLOEXEC, 0), "import memory");
+	copy = cpu_fd_hold(device, fd_move_aside(fcntl(fd, F_DUPFD_CLOEXEC, 0)), "import memory");
 	if (copy < 0)
 		return copy;
 	memory = new_memory(device, BACKEND_HOST, size);
@@ -146,6 +127,32 @@ int cpu_memory_import(struct backend_device *device, int fd, u64 offset, u64 siz
 	memory->fd = copy;
 	memory->offset = offset;
 	*result = &memory->base;
+	return 0;
+}
+
+int cpu_memory_export(struct backend_memory *memory, int *fd)
+{
+	int own = cpu_memory(memory)->fd;
+
+	/* This fails from the second time on, and the seals stay. */
+	fcntl(own, F_ADD_SEALS, SEALS);
+	*fd = fcntl(own, F_DUPFD_CLOEXEC, 0);
+	return *fd < 0 ? cpu_errno("export memory") : 0;
+}
+
+int cpu_memory_attach(struct backend_device *device, int fd, struct backend_memory **memory)
+{
+	int seals = fcntl(fd, F_GET_SEALS), error;
+	struct stat status;
+
+	if (seals < 0 || (seals & (SEALS | F_SEAL_WRITE)) != SEALS || fstat(fd, &status) ||
+	    status.st_size % BACKEND_VRAM_PAGE)
+		return diag(-EINVAL, "descriptor %d is not a software GPU's memory", fd);
+	error = cpu_memory_import(device, fd, 0, status.st_size, memory);
+	if (error)
+		return error;
+	(*memory)->place = BACKEND_VRAM;
+	cpu_memory(*memory)->attached = true;
 	return 0;
 }
 

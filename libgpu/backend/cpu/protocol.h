@@ -49,7 +49,7 @@ static inline bool cpu_range_is_bindable(u64 address, u64 size)
 
 enum cpu_verb {
 	CPU_START, /* @cores; the memfd of a struct cpu_doorbell, and the owner's pidfd */
-	CPU_BIND, /* @address, @offset, @size; a memfd */
+	CPU_BIND, /* @address, @offset, @size, @flags; a memfd */
 	CPU_UNBIND, /* @address, @size */
 	CPU_GROUP_OPEN, /* @group; the memfd of a struct cpu_group_page, and an eventfd */
 	CPU_GROUP_CLOSE, /* @group */
@@ -61,7 +61,7 @@ struct cpu_request {
 	u32 verb;
 	u32 cores;
 	u64 group; /* a name that the backend picks */
-	u64 address, offset, size;
+	u64 address, offset, size, flags;
 };
 
 struct cpu_reply {

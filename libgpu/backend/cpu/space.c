@@ -192,7 +192,7 @@ static int compare_bindings(const void *left, const void *right)
 }
 
 int cpu_bind(struct backend_space *base, u64 address, struct backend_memory *memory, u64 offset,
-	     u64 size)
+	     u64 size, unsigned int flags)
 {
 	struct cpu_space *space = cpu_space(base);
 	struct cpu_request request = {
@@ -200,6 +200,7 @@ int cpu_bind(struct backend_space *base, u64 address, struct backend_memory *mem
 		.address = address,
 		.offset = cpu_memory(memory)->offset + offset,
 		.size = size,
+		.flags = flags,
 	};
 	u64 page = memory->place == BACKEND_VRAM ? BACKEND_VRAM_PAGE : BACKEND_HOST_PAGE;
 	struct binding *binding, **found;

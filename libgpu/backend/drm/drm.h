@@ -14,11 +14,13 @@ struct drm_device {
 	int fd;
 	pthread_mutex_t lock;
 	struct list groups; /* only so that the child of a fork can close their descriptors */
+	void *shared; /* a tsearch() tree of the objects that have been exported or attached */
 };
 
 struct drm_memory {
 	struct backend_memory base;
 	u32 handle;
+	unsigned int users; /* 0 unless it is shared, and then under the device's lock */
 };
 
 struct drm_space {
@@ -41,11 +43,13 @@ int drm_memory_alloc(struct backend_device *device, enum backend_place place, u6
 int drm_memory_pin(struct backend_device *device, void *pages, u64 size,
 		   struct backend_memory **memory);
 int drm_memory_map(struct backend_memory *memory, u64 offset, u64 size, void *cpu);
+int drm_memory_export(struct backend_memory *memory, int *fd);
+int drm_memory_attach(struct backend_device *device, int fd, struct backend_memory **memory);
 void drm_memory_free(struct backend_memory *memory);
 int drm_space_create(struct backend_device *device, struct backend_space **space);
 void drm_space_destroy(struct backend_space *space);
 int drm_bind(struct backend_space *space, u64 address, struct backend_memory *memory, u64 offset,
-	     u64 size);
+	     u64 size, unsigned int flags);
 int drm_unbind(struct backend_space *space, u64 address, struct backend_memory *memory, u64 size);
 
 int drm_group_open(struct backend_space *space, struct backend_group **group);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* GEM objects, and the address spaces that they are bound in. */
 #include <errno.h>
+#include <fcntl.h>
+#include <search.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <xf86drm.h>
@@ -59,10 +61,92 @@ int drm_memory_map(struct backend_memory *memory __unused, u64 offset __unused, 
 	return diag(-EOPNOTSUPP, "a guest cannot map VRAM");
 }
 
+static int compare_handles(const void *left, const void *right)
+{
+	const struct drm_memory *a = left, *b = right;
+
+	return (a->handle > b->handle) - (a->handle < b->handle);
+}
+
+/* PRIME gives a file one handle for an object however often it is imported, so users are counted.
+ */
+static int share_locked(struct drm_device *device, struct drm_memory *memory)
+{
+	if (!tsearch(memory, &device->shared, compare_handles))
+		return diag(-ENOMEM, "out of memory");
+	memory->users = memory->users ?: 1;
+	return 0;
+}
+
+static void free_locked(struct drm_device *device, struct drm_memory *memory)
+{
+	if (memory->users && --memory->users)
+		return;
+	tdelete(memory, &device->shared, compare_handles);
+	drmCloseBufferHandle(device->fd, memory->handle);
+	free(memory);
+}
+
+int drm_memory_export(struct backend_memory *memory, int *fd)
+{
+	struct drm_device *device = drm_device_of(memory->device);
+	int error;
+
+	pthread_mutex_lock(&device->lock);
+	error = share_locked(device, drm_memory_of(memory));
+	pthread_mutex_unlock(&device->lock);
+	if (!error && drmPrimeHandleToFD(device->fd, drm_memory_of(memory)->handle,
+					 DRM_CLOEXEC | DRM_RDWR, fd))
+		return diag(-errno, "cannot export memory: %m");
+	return error;
+}
+
+static int attach_locked(struct drm_device *device, int fd, struct backend_memory **memory)
+{
+	struct drm_heddle_gem_info info = { 0 };
+	struct drm_memory **known;
+	int error;
+
+	if (drmPrimeFDToHandle(device->fd, fd, &info.handle))
+		return diag(-EINVAL, "descriptor %d is not this GPU's memory: %m", fd);
+	known = tfind(&(struct drm_memory){ .handle = info.handle }, &device->shared,
+		      compare_handles);
+	if (known) {
+		(*known)->users++;
+		*memory = &(*known)->base;
+		return 0;
+	}
+	error = wrap(&device->base, BACKEND_VRAM, 0, info.handle, memory);
+	if (error)
+		return error;
+	error = DRM_CALL(&device->base, GEM_INFO, &info);
+	if (!error && info.place != DRM_HEDDLE_PLACE_VRAM)
+		error = diag(-EINVAL, "descriptor %d is not VRAM", fd);
+	(*memory)->size = info.size;
+	error = error ?: share_locked(device, drm_memory_of(*memory));
+	if (error)
+		free_locked(device, drm_memory_of(*memory));
+	return error;
+}
+
+int drm_memory_attach(struct backend_device *base, int fd, struct backend_memory **memory)
+{
+	struct drm_device *device = drm_device_of(base);
+	int error;
+
+	pthread_mutex_lock(&device->lock);
+	error = attach_locked(device, fd, memory);
+	pthread_mutex_unlock(&device->lock);
+	return error;
+}
+
 void drm_memory_free(struct backend_memory *memory)
 {
-	drmCloseBufferHandle(drm_device_of(memory->device)->fd, drm_memory_of(memory)->handle);
-	free(drm_memory_of(memory));
+	struct drm_device *device = drm_device_of(memory->device);
+
+	pthread_mutex_lock(&device->lock);
+	free_locked(device, drm_memory_of(memory));
+	pthread_mutex_unlock(&device->lock);
 }
 
 int drm_space_create(struct backend_device *device, struct backend_space **created)
@@ -89,7 +173,7 @@ void drm_space_destroy(struct backend_space *space)
 }
 
 int drm_bind(struct backend_space *space, u64 address, struct backend_memory *memory, u64 offset,
-	     u64 size)
+	     u64 size, unsigned int flags)
 {
 	struct drm_heddle_vm_bind bind = { .vm = drm_space_of(space)->vm,
 					   .handle = drm_memory_of(memory)->handle,
@@ -97,6 +181,8 @@ int drm_bind(struct backend_space *space, u64 address, struct backend_memory *me
 					   .offset = offset,
 					   .size = size };
 
+	if (flags & BACKEND_BIND_READ_ONLY)
+		bind.flags = DRM_HEDDLE_BIND_READ_ONLY;
 	return DRM_CALL(space->device, VM_BIND, &bind);
 }
 

@@ -55,6 +55,10 @@ enum rm_class {
 };
 
 #define RM_GET_ID 0x205 /* NV0000_CTRL_CMD_GPU_GET_ID_INFO_V2 */
+#define RM_EXPORT 0x3d05 /* NV0000_CTRL_CMD_OS_UNIX_EXPORT_OBJECT_TO_FD */
+#define RM_IMPORT 0x3d06 /* NV0000_CTRL_CMD_OS_UNIX_IMPORT_OBJECT_FROM_FD */
+#define RM_GET_EXPORT 0x3d08 /* NV0000_CTRL_CMD_OS_UNIX_GET_EXPORT_OBJECT_INFO */
+#define RM_GET_MEMORY_INFO 0x410110 /* NV0041_CTRL_CMD_GET_SURFACE_INFO */
 #define RM_GET_NAME 0x20800110 /* NV2080_CTRL_CMD_GPU_GET_NAME_STRING */
 #define RM_GET_UUID 0x2080014a /* NV2080_CTRL_CMD_GPU_GET_GID_INFO */
 #define RM_GET_ENGINES 0x20800170 /* NV2080_CTRL_CMD_GPU_GET_ENGINES_V2 */
@@ -127,6 +131,7 @@ struct rm_map { /* nv_ioctl_nvos33_parameters_with_fd */
 	int fd;
 };
 
+#define RM_BIND_READ_ONLY (1u << 0)
 #define RM_BIND_SNOOP (1u << 4)
 #define RM_BIND_SMALL_PAGES (1u << 8)
 #define RM_BIND_FIXED (1u << 15)
@@ -273,6 +278,37 @@ struct rm_architecture { /* NV2080_CTRL_MC_GET_ARCH_INFO_PARAMS */
 
 struct rm_fact { /* NV2080_CTRL_FB_INFO */
 	u32 index, value;
+};
+
+#define RM_SHARED_OBJECT 1 /* NV0000_CTRL_OS_UNIX_EXPORT_OBJECT_TYPE_RM */
+
+struct rm_shared { /* NV0000_CTRL_OS_UNIX_EXPORT_OBJECT */
+	u32 type, device, parent, handle;
+};
+
+struct rm_export { /* NV0000_CTRL_OS_UNIX_EXPORT_OBJECT_TO_FD_PARAMS */
+	struct rm_shared object;
+	int fd;
+	u32 flags;
+};
+
+struct rm_import { /* NV0000_CTRL_OS_UNIX_IMPORT_OBJECT_FROM_FD_PARAMS */
+	int fd;
+	struct rm_shared object;
+};
+
+struct rm_export_info { /* NV0000_CTRL_OS_UNIX_GET_EXPORT_OBJECT_INFO_PARAMS */
+	int fd;
+	u32 instance, partition;
+	u16 objects;
+	u8 note[64];
+};
+
+#define RM_MEMORY_PAGES 7 /* NV0041_CTRL_SURFACE_INFO_INDEX_PHYS_SIZE, in units of 4 KiB */
+
+struct rm_memory_info { /* NV0041_CTRL_GET_SURFACE_INFO_PARAMS */
+	u32 count;
+	struct rm_fact *facts;
 };
 
 #define RM_GR_TPCS 0x09 /* NV2080_CTRL_GR_INFO_INDEX_SHADER_PIPE_SUB_COUNT */

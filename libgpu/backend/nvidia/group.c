@@ -40,7 +40,7 @@ static int create_rings(struct rm *rm, struct nv_group *group)
 	if (err)
 		return err;
 	err = nv_space_bind_handle(NV(space, group->base.space), group->rings.address,
-				   group->rings.handle, BACKEND_VRAM, 0, BACKEND_VRAM_PAGE);
+				   group->rings.handle, BACKEND_VRAM, 0, BACKEND_VRAM_PAGE, 0);
 	group->rings.bound = !err;
 	return err;
 }

@@ -58,6 +58,27 @@ int nv_memory_map(struct backend_memory *memory, u64 offset, u64 size, void *cpu
 		      offset, size, &cpu);
 }
 
+int nv_memory_export(struct backend_memory *memory, int *fd)
+{
+	return rm_export(&NV(device, memory->device)->rm, NV(memory, memory)->handle, fd);
+}
+
+int nv_memory_attach(struct backend_device *device, int fd, struct backend_memory **result)
+{
+	struct nv_memory *memory = malloc(sizeof(*memory));
+	int err;
+
+	if (!memory)
+		return diag(-ENOMEM, "out of memory");
+	memory->base = (struct backend_memory){ .device = device, .place = BACKEND_VRAM };
+	err = rm_import(&NV(device, device)->rm, fd, &memory->handle, &memory->base.size);
+	if (err)
+		free(memory);
+	else
+		*result = &memory->base;
+	return err;
+}
+
 void nv_memory_free(struct backend_memory *memory)
 {
 	struct rm *rm = &NV(device, memory->device)->rm;

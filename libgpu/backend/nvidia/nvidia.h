@@ -106,6 +106,8 @@ int nv_memory_alloc(struct backend_device *device, enum backend_place place, u64
 int nv_memory_pin(struct backend_device *device, void *pages, u64 size,
 		  struct backend_memory **memory);
 int nv_memory_map(struct backend_memory *memory, u64 offset, u64 size, void *cpu);
+int nv_memory_export(struct backend_memory *memory, int *fd);
+int nv_memory_attach(struct backend_device *device, int fd, struct backend_memory **memory);
 void nv_memory_free(struct backend_memory *memory);
 
 /* space.c */
@@ -113,13 +115,15 @@ int nv_space_create(struct backend_device *device, struct backend_space **result
 int nv_space_create_paged(struct backend_device *device, struct backend_space **result);
 void nv_space_destroy(struct backend_space *space);
 int nv_space_bind(struct backend_space *space, u64 address, struct backend_memory *memory,
-		  u64 offset, u64 size);
+		  u64 offset, u64 size, unsigned int flags);
 int nv_space_unbind(struct backend_space *space, u64 address, struct backend_memory *memory,
 		    u64 size);
 int nv_space_bind_handle(struct nv_space *space, u64 address, u32 memory, enum backend_place place,
-			 u64 offset, u64 size);
+			 u64 offset, u64 size, unsigned int flags);
 int nv_space_map_paged(struct backend_space *space, void *cpu, u64 size);
 int nv_space_move_paged(struct backend_space *space, u64 address, u64 size, enum backend_place to);
+int nv_space_advise_paged(struct backend_space *space, u64 address, u64 size,
+			  enum backend_advice advice, bool on);
 
 /* group.c */
 int nv_group_open(struct backend_space *space, struct backend_group **result);

@@ -144,7 +144,7 @@ static int open_device(struct rm *rm, u32 gpu_id)
 	if (rm->gpu_fd < 0)
 		return rm->gpu_fd;
 	err = rm_control(rm, rm->client, RM_GET_ID, &id, sizeof(id));
-	params.instance = id.instance;
+	params.instance = rm->instance = id.instance;
 	err = err ?: rm_alloc(rm, rm->client, RM_CLASS_DEVICE, &params, &rm->device);
 	return err   ?:
 		       rm_alloc(rm, rm->device, RM_CLASS_SUBDEVICE, &first_subdevice,
@@ -225,6 +225,48 @@ int rm_pin(struct rm *rm, void *pages, u64 size, u32 *handle)
 	err = err ?: rm_check(call.status, "pin the pages at", (uintptr_t)pages);
 	if (!err)
 		*handle = call.handle;
+	return err;
+}
+
+int rm_export(struct rm *rm, u32 handle, int *fd)
+{
+	struct rm_export call = { .object = { RM_SHARED_OBJECT, rm->device, rm->device, handle },
+				  .fd = open_node(RM_CONTROL_NODE) };
+	int err;
+
+	if (call.fd < 0)
+		return call.fd;
+	err = rm_control(rm, rm->client, RM_EXPORT, &call, sizeof(call));
+	if (err)
+		close(call.fd);
+	else
+		*fd = call.fd;
+	return err;
+}
+
+int rm_import(struct rm *rm, int fd, u32 *handle, u64 *size)
+{
+	struct rm_import call = { fd,
+				  { RM_SHARED_OBJECT, rm->device, rm->device, next_handle(rm) } };
+	struct rm_fact pages = { .index = RM_MEMORY_PAGES };
+	struct rm_memory_info memory = { 1, &pages };
+	struct rm_export_info source = { .fd = fd };
+	int err;
+
+	if (rm_control(rm, rm->client, RM_GET_EXPORT, &source, sizeof(source)) ||
+	    source.instance != rm->instance)
+		return diag(-EINVAL, "descriptor %d is not this GPU's memory", fd);
+	err = rm_control(rm, rm->client, RM_IMPORT, &call, sizeof(call));
+	if (err)
+		return err;
+	err = rm_control(rm, call.object.handle, RM_GET_MEMORY_INFO, &memory, sizeof(memory));
+	*size = pages.value * BACKEND_HOST_PAGE;
+	if (!err && (!*size || *size % BACKEND_VRAM_PAGE))
+		err = diag(-EINVAL, "descriptor %d is not whole pages of VRAM", fd);
+	if (err)
+		rm_free(rm, rm->device, call.object.handle);
+	else
+		*handle = call.object.handle;
 	return err;
 }
 

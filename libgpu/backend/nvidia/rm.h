@@ -19,7 +19,7 @@ struct rm {
 	const struct nv_branch *branch;
 	char version[64];
 	int control_fd, gpu_fd;
-	u32 minor;
+	u32 minor, instance;
 	u32 client, device, subdevice;
 	atomic_uint handles;
 };
@@ -43,6 +43,10 @@ int rm_alloc_vram(struct rm *rm, u64 size, u32 *handle);
 /* One page of the driver's own, where it can report errors. */
 int rm_alloc_notifier(struct rm *rm, u32 *handle);
 int rm_pin(struct rm *rm, void *pages, u64 size, u32 *handle);
+
+/* A new descriptor that holds the object, and the way back from one. */
+int rm_export(struct rm *rm, u32 handle, int *fd);
+int rm_import(struct rm *rm, int fd, u32 *handle, u64 *size);
 
 enum rm_mapping {
 	RM_MAPPING_VRAM,

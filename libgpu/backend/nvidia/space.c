@@ -81,19 +81,23 @@ void nv_space_destroy(struct backend_space *base)
 }
 
 int nv_space_bind_handle(struct nv_space *space, u64 address, u32 memory, enum backend_place place,
-			 u64 offset, u64 size)
+			 u64 offset, u64 size, unsigned int flags)
 {
+	bool writable = !(flags & BACKEND_BIND_READ_ONLY);
+
 	if (space->uvm.rm)
-		return uvm_bind(&space->uvm, address, memory, offset, size);
+		return uvm_bind(&space->uvm, address, memory, offset, size, writable);
 	return rm_bind(&NV(device, space->base.device)->rm, space->range, address, memory, offset,
-		       size, place == BACKEND_HOST ? RM_BIND_SNOOP | RM_BIND_SMALL_PAGES : 0);
+		       size,
+		       (place == BACKEND_HOST ? RM_BIND_SNOOP | RM_BIND_SMALL_PAGES : 0) |
+			       (writable ? 0 : RM_BIND_READ_ONLY));
 }
 
 int nv_space_bind(struct backend_space *space, u64 address, struct backend_memory *memory,
-		  u64 offset, u64 size)
+		  u64 offset, u64 size, unsigned int flags)
 {
 	return nv_space_bind_handle(NV(space, space), address, NV(memory, memory)->handle,
-				    memory->place, offset, size);
+				    memory->place, offset, size, flags);
 }
 
 int nv_space_unbind(struct backend_space *base, u64 address, struct backend_memory *memory,
@@ -115,4 +119,10 @@ int nv_space_map_paged(struct backend_space *space, void *cpu, u64 size)
 int nv_space_move_paged(struct backend_space *space, u64 address, u64 size, enum backend_place to)
 {
 	return uvm_migrate(&NV(space, space)->uvm, address, size, to == BACKEND_VRAM);
+}
+
+int nv_space_advise_paged(struct backend_space *space, u64 address, u64 size,
+			  enum backend_advice advice, bool on)
+{
+	return uvm_advise(&NV(space, space)->uvm, address, size, advice, on);
 }

@@ -8,7 +8,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "libgpu/backend/backend.h"
 #include "libgpu/util/diag.h"
 
 #define UVM_NODE "/dev/nvidia-uvm"
@@ -27,6 +26,12 @@ enum uvm_ioctl {
 	UVM_MAP_EXTERNAL = 33,
 	UVM_FREE = 34,
 	UVM_REGISTER_GPU = 37,
+	UVM_SET_PREFERRED = 42,
+	UVM_UNSET_PREFERRED = 43,
+	UVM_SET_DUPLICATION = 44,
+	UVM_UNSET_DUPLICATION = 45,
+	UVM_SET_ACCESSED_BY = 46,
+	UVM_UNSET_ACCESSED_BY = 47,
 	UVM_MIGRATE = 51,
 	UVM_CREATE_EXTERNAL_RANGE = 73,
 	UVM_ATTACH_PROCESS = 75,
@@ -37,6 +42,7 @@ enum {
 	UVM_ONLY_MANAGED_MEMORY = 1,
 	UVM_NOTHING_TO_DO = 0x10006,
 	UVM_READ_WRITE_ATOMIC = 1,
+	UVM_READ_ONLY = 3,
 	UVM_MAX_GPUS = 256,
 	UVM_ANY_NODE = -1,
 };
@@ -136,7 +142,7 @@ void uvm_close(struct uvm *uvm)
 	uvm_abandon(uvm);
 }
 
-int uvm_bind(struct uvm *uvm, u64 address, u32 memory, u64 offset, u64 size)
+int uvm_bind(struct uvm *uvm, u64 address, u32 memory, u64 offset, u64 size, bool writable)
 {
 	struct uvm_range range = { .address = address, .size = size };
 	struct {
@@ -152,7 +158,8 @@ int uvm_bind(struct uvm *uvm, u64 address, u32 memory, u64 offset, u64 size)
 		.address = address,
 		.size = size,
 		.offset = offset,
-		.gpus = { { .gpu = gpu_uuid(uvm), .access = UVM_READ_WRITE_ATOMIC } },
+		.gpus = { { .gpu = gpu_uuid(uvm),
+			    .access = writable ? UVM_READ_WRITE_ATOMIC : UVM_READ_ONLY } },
 		.gpu_count = 1,
 		.control_fd = uvm->rm->control_fd,
 		.client = uvm->rm->client,
@@ -239,4 +246,28 @@ int uvm_migrate(struct uvm *uvm, u64 address, u64 size, bool to_gpu)
 	};
 
 	return CALL(uvm->fd, UVM_MIGRATE, params);
+}
+
+int uvm_advise(struct uvm *uvm, u64 address, u64 size, enum backend_advice advice, bool on)
+{
+	struct uvm_range range = { .address = address, .size = size };
+	struct {
+		u64 address, size;
+		struct uuid by;
+		u32 status;
+	} accessed = { address, size, gpu_uuid(uvm), 0 };
+	struct {
+		u64 address, size;
+		struct uuid place;
+		int node;
+		u32 status;
+	} preferred = { address, size, advice == BACKEND_PREFER_VRAM ? gpu_uuid(uvm) : cpu_uuid,
+			UVM_ANY_NODE, 0 };
+
+	if (advice == BACKEND_READ_MOSTLY)
+		return CALL(uvm->fd, on ? UVM_SET_DUPLICATION : UVM_UNSET_DUPLICATION, range);
+	if (advice == BACKEND_KEEP_MAPPED)
+		return CALL(uvm->fd, on ? UVM_SET_ACCESSED_BY : UVM_UNSET_ACCESSED_BY, accessed);
+	return on ? CALL(uvm->fd, UVM_SET_PREFERRED, preferred) :
+		    CALL(uvm->fd, UVM_UNSET_PREFERRED, range);
 }

@@ -7,6 +7,7 @@
 #ifndef LIBGPU_BACKEND_NVIDIA_UVM_H
 #define LIBGPU_BACKEND_NVIDIA_UVM_H
 
+#include "libgpu/backend/backend.h"
 #include "libgpu/backend/nvidia/rm.h"
 
 struct uvm {
@@ -21,7 +22,7 @@ void uvm_close(struct uvm *uvm);
 /* Closes the descriptors and makes no other call, so the child of a fork may use it. */
 void uvm_abandon(struct uvm *uvm);
 
-int uvm_bind(struct uvm *uvm, u64 address, u32 memory, u64 offset, u64 size);
+int uvm_bind(struct uvm *uvm, u64 address, u32 memory, u64 offset, u64 size, bool writable);
 int uvm_unbind(struct uvm *uvm, u64 address, u64 size);
 
 int uvm_add_channel(struct uvm *uvm, u32 channel);
@@ -29,5 +30,6 @@ void uvm_remove_channel(struct uvm *uvm, u32 channel);
 
 int uvm_map(struct uvm *uvm, void *cpu, u64 size);
 int uvm_migrate(struct uvm *uvm, u64 address, u64 size, bool to_gpu);
+int uvm_advise(struct uvm *uvm, u64 address, u64 size, enum backend_advice advice, bool on);
 
 #endif

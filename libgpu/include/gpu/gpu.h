@@ -469,6 +469,7 @@ gpu_status gpu_stream_call(gpu_stream *stream, void (*function)(gpu_status statu
 enum gpu_event_flags {
 	GPU_EVENT_TIMED = 1 << 0,
 	GPU_EVENT_NO_SPIN = 1 << 1, /* gpu_event_wait() sleeps from the start */
+	GPU_EVENT_SHARED = 1 << 2, /* with other processes, and not timed: see <gpu/memory.h> */
 };
 
 /* Create an event. Until it is recorded, it counts as finished. */

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* What memory.c shares with export.c. The caller holds the context's lock. */
+#ifndef LIBGPU_CORE_ALLOCATION_H
+#define LIBGPU_CORE_ALLOCATION_H
+
+#include "libgpu/core/memory.h"
+
+struct allocation {
+	gpu_memory_info info;
+	struct list link; /* in the context's list, under its lock */
+	struct block block; /* for registered memory, only the buffer, if it is pinned */
+	u64 id;
+	struct share *share; /* NULL unless it was exported or imported */
+	bool owned, imported;
+	bool solitary; /* it counts in the context's number of those */
+	bool inherited; /* earlier work in its stream may still use the block */
+};
+
+/* The one that holds @pointer, or NULL. This needs no lock, if the allocation is not being freed.
+ */
+struct allocation *allocation_find(const void *pointer);
+
+/* From @model's context, kind, size, block and flags. Takes the block, also when it fails. */
+gpu_status allocation_publish(const struct allocation *model, void **pointer);
+void allocation_destroy(struct allocation *allocation);
+
+/* From export.c: whether a small allocation should get pages of its own, in case it is exported. */
+bool export_is_likely(const gpu_context *context);
+void export_end(struct allocation *allocation);
+
+#endif
