@@ -14,7 +14,7 @@ $(O)/obj/selftests/cuda/%.o: selftests/cuda/%.cu
 define cuda_test
 CPPFLAGS_selftests/cuda/$(1) := -isystem $(CUDA_HOME)/include
 $(O)/selftests/cuda/$(1): $(call objects,selftests/cuda selftests/cuda/$(1)) $(HARNESS) \
-		$(patsubst %.cu,$(O)/obj/%.o,$(wildcard selftests/cuda/$(1)/*.cu)) | $(LIBCUDART)
+		$(patsubst %.cu,$(O)/obj/%.o,$(wildcard selftests/cuda/$(1)/*.cu)) $(UTIL) | $(LIBCUDART)
 	$$(call link,$(LIBCUDART) $(LIBCUDA) -lstdc++)
 endef
 $(foreach test,$(CUDA_TESTS),$(eval $(call cuda_test,$(test))))

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libgpu/cuda/driver/driver.h"
+#include "libgpu/cuda/driver/memory.h"
 
 bool launch_blocking;
 static atomic_int device_count; /* 0 until cuInit() has succeeded */
@@ -39,6 +39,13 @@ CUresult cuInit(unsigned int flags)
 unsigned int device_index(CUdevice device)
 {
 	return indexes[device];
+}
+
+CUdevice device_of_index(unsigned int index)
+{
+	const u8 *found = memchr(indexes, index, device_count);
+
+	return found ? found - indexes : CU_DEVICE_INVALID;
 }
 
 CUresult check_initialized(void)
@@ -135,9 +142,4 @@ CUresult cuDeviceGetByPCIBusId(CUdevice *device, const char *id)
 		    info->pci_device == slot && info->pci_function == function)
 			return answer(device, i);
 	return CUDA_ERROR_INVALID_DEVICE;
-}
-
-CUresult cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer)
-{
-	return device_check(device) ?: device_check(peer) ?: answer(can, 0);
 }

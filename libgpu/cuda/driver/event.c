@@ -11,10 +11,8 @@ CUresult cuEventCreate(CUevent *event, unsigned int flags)
 	if (!event ||
 	    flags & ~(CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS))
 		return CUDA_ERROR_INVALID_VALUE;
-	if (flags & CU_EVENT_INTERPROCESS)
-		return timed ? CUDA_ERROR_INVALID_VALUE :
-			       heddle_unsupported("an event shared between processes");
 	flags = (timed ? GPU_EVENT_TIMED : 0) |
+		(flags & CU_EVENT_INTERPROCESS ? GPU_EVENT_SHARED : 0) |
 		(flags & CU_EVENT_BLOCKING_SYNC ? GPU_EVENT_NO_SPIN : 0);
 	return result_of(gpu_event_create(context->gpu, flags, (gpu_event **)event));
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Allocation and registration. The tag of host memory holds the flags that it was made with. */
-#include "libgpu/cuda/driver/driver.h"
+/* Allocation and registration. */
+#include "libgpu/cuda/driver/memory.h"
 
 static CUresult allocate(gpu_memory_kind kind, size_t size, void **pointer)
 {
@@ -12,6 +12,16 @@ static CUresult allocate(gpu_memory_kind kind, size_t size, void **pointer)
 	return result_of(gpu_capture_guard(NULL) ?: gpu_alloc(context->gpu, kind, size, pointer));
 }
 
+CUresult memory_drop(const gpu_memory_info *info)
+{
+	if (info->kind == GPU_MEMORY_MANAGED)
+		advice_forget(info);
+	if (gpu_free(info->base) && gpu_memory_close(info->base))
+		return CUDA_ERROR_INVALID_VALUE;
+	pool_note_free(info);
+	return CUDA_SUCCESS;
+}
+
 /* Programs rely on a free to wait for earlier work, and to report its fault. */
 static CUresult release(gpu_memory_kind kind, void *pointer)
 {
@@ -20,13 +30,13 @@ static CUresult release(gpu_memory_kind kind, void *pointer)
 
 	if (!pointer)
 		return context_get(&context) ?: result_of(gpu_context_status(context->gpu));
-	if (gpu_memory_describe(pointer, &info) || info.base != pointer ||
-	    (info.kind == GPU_MEMORY_MANAGED ? GPU_MEMORY_DEVICE : info.kind) != kind)
+	if (gpu_memory_describe(pointer, &info) || info.base != pointer || !info.context ||
+	    (info.kind == GPU_MEMORY_MANAGED || pool_of(&info) ? GPU_MEMORY_DEVICE : info.kind) !=
+		    kind)
 		return check_initialized() ?: CUDA_ERROR_INVALID_VALUE;
 	TRY(result_of(gpu_capture_guard(NULL)));
-	TRY(result_of(gpu_context_wait(info.context) ?: gpu_free(pointer)));
-	pool_note_free(&info);
-	return CUDA_SUCCESS;
+	TRY(result_of(gpu_context_wait(info.context) ?: gpu_memory_wait_for_peers(pointer)));
+	return memory_drop(&info);
 }
 
 CUresult cuMemAlloc_v2(CUdeviceptr *pointer, size_t size)
@@ -98,6 +108,10 @@ OLDER_NAME(cuMemHostRegister, cuMemHostRegister_v2);
 
 CUresult cuMemHostUnregister(void *pointer)
 {
+	gpu_memory_info info;
+
 	TRY(check_initialized());
+	if (!gpu_memory_describe(pointer, &info) && info.kind == GPU_MEMORY_REGISTERED)
+		TRY(result_of(gpu_memory_wait_for_peers(pointer)));
 	return pointer ? result_of(gpu_host_unregister(pointer)) : CUDA_ERROR_INVALID_VALUE;
 }

@@ -60,6 +60,32 @@ FORWARD(cudaMemAdvise,
 	(const void *pointer, size_t size, enum cudaMemoryAdvise advice,
 	 struct cudaMemLocation where),
 	cuMemAdvise_v2((CUdeviceptr)pointer, size, (CUmem_advise)advice, location_of(where)))
+FORWARD(cudaMemRangeGetAttribute,
+	(void *data, size_t data_size, enum cudaMemRangeAttribute attribute, const void *pointer,
+	 size_t size),
+	cuMemRangeGetAttribute(data, data_size, (CUmem_range_attribute)attribute,
+			       (CUdeviceptr)pointer, size))
+FORWARD(cudaMemRangeGetAttributes,
+	(void **data, size_t *sizes, enum cudaMemRangeAttribute *attributes, size_t count,
+	 const void *pointer, size_t size),
+	cuMemRangeGetAttributes(data, sizes, (CUmem_range_attribute *)attributes, count,
+				(CUdeviceptr)pointer, size))
+
+#define PREFETCH_BATCH(name)                                                                   \
+	FORWARD_TWINS(cuda##name, _ptsz,                                                       \
+		      (void **pointers, size_t *sizes, size_t count,                           \
+		       struct cudaMemLocation *places, size_t *firsts, size_t place_count,     \
+		       unsigned long long flags, cudaStream_t stream),                         \
+		      cu##name((CUdeviceptr *)pointers, sizes, count, (CUmemLocation *)places, \
+			       firsts, place_count, flags, or_default(stream)))
+
+PREFETCH_BATCH(MemPrefetchBatchAsync)
+PREFETCH_BATCH(MemDiscardAndPrefetchBatchAsync)
+FORWARD_TWINS(cudaMemDiscardBatchAsync, _ptsz,
+	      (void **pointers, size_t *sizes, size_t count, unsigned long long flags,
+	       cudaStream_t stream),
+	      cuMemDiscardBatchAsync((CUdeviceptr *)pointers, sizes, count, flags,
+				     or_default(stream)))
 FORWARD_TWINS(cudaStreamAttachMemAsync, _ptsz,
 	      (cudaStream_t stream, void *pointer, size_t size, unsigned int flags),
 	      cuStreamAttachMemAsync(or_default(stream), (CUdeviceptr)pointer, size, flags))

@@ -25,3 +25,31 @@ FORWARD_TWINS(cudaMallocFromPoolAsync, _ptsz,
 	      cuMemAllocFromPoolAsync((CUdeviceptr *)pointer, size, pool, or_default(stream)))
 FORWARD_TWINS(cudaFreeAsync, _ptsz, (void *pointer, cudaStream_t stream),
 	      cuMemFreeAsync((CUdeviceptr)pointer, or_default(stream)))
+
+FORWARD(cudaMemPoolSetAccess,
+	(cudaMemPool_t pool, const struct cudaMemAccessDesc *list, size_t count),
+	cuMemPoolSetAccess(pool, (const CUmemAccessDesc *)list, count))
+FORWARD(cudaMemPoolGetAccess,
+	(enum cudaMemAccessFlags * flags, cudaMemPool_t pool, struct cudaMemLocation *location),
+	cuMemPoolGetAccess((CUmemAccess_flags *)flags, pool, (CUmemLocation *)location))
+FORWARD(cudaMemGetDefaultMemPool,
+	(cudaMemPool_t * pool, struct cudaMemLocation *location, enum cudaMemAllocationType type),
+	cuMemGetDefaultMemPool(pool, (CUmemLocation *)location, (CUmemAllocationType)type))
+FORWARD(cudaMemGetMemPool,
+	(cudaMemPool_t * pool, struct cudaMemLocation *location, enum cudaMemAllocationType type),
+	cuMemGetMemPool(pool, (CUmemLocation *)location, (CUmemAllocationType)type))
+FORWARD(cudaMemSetMemPool,
+	(struct cudaMemLocation * location, enum cudaMemAllocationType type, cudaMemPool_t pool),
+	cuMemSetMemPool((CUmemLocation *)location, (CUmemAllocationType)type, pool))
+
+FORWARD(cudaMemPoolExportToShareableHandle,
+	(void *fd, cudaMemPool_t pool, enum cudaMemAllocationHandleType type, unsigned int flags),
+	cuMemPoolExportToShareableHandle(fd, pool, (CUmemAllocationHandleType)type, flags))
+FORWARD(cudaMemPoolImportFromShareableHandle,
+	(cudaMemPool_t * pool, void *fd, enum cudaMemAllocationHandleType type, unsigned int flags),
+	cuMemPoolImportFromShareableHandle(pool, fd, (CUmemAllocationHandleType)type, flags))
+FORWARD(cudaMemPoolExportPointer, (struct cudaMemPoolPtrExportData * data, void *pointer),
+	cuMemPoolExportPointer((CUmemPoolPtrExportData *)data, (CUdeviceptr)pointer))
+FORWARD(cudaMemPoolImportPointer,
+	(void **pointer, cudaMemPool_t pool, struct cudaMemPoolPtrExportData *data),
+	cuMemPoolImportPointer((CUdeviceptr *)pointer, pool, (CUmemPoolPtrExportData *)data))

@@ -79,3 +79,44 @@ TEST(a_value_goes_round_the_devices)
 	CHECK_EQ(result, 3);
 	EXPECT(cudaMemcpyPeer(words[0], 3, words[1], 1, sizeof(int)), cudaErrorInvalidDevice);
 }
+
+TEST(devices_reach_their_peers_and_pools)
+{
+	cudaMemAccessDesc access = { { cudaMemLocationTypeDevice, 2 },
+				     cudaMemAccessFlagsProtReadWrite };
+	int *plain, *pooled, *pinned, can, result;
+	cudaMemPool_t pool;
+
+	use_three_devices("2,0,1");
+	OK(cudaDeviceCanAccessPeer(&can, 1, 0));
+	OK(cudaDeviceGetP2PAttribute(&result, cudaDevP2PAttrAccessSupported, 1, 0));
+	CHECK(can && result);
+	OK(cudaMalloc(&plain, sizeof(int)));
+	OK(cudaMemset(plain, 0, sizeof(int)));
+	OK(cudaHostAlloc(&pinned, sizeof(int), cudaHostAllocPortable));
+	OK(cudaDeviceSynchronize());
+	*pinned = 0;
+
+	OK(cudaSetDevice(1));
+	EXPECT(cudaDeviceEnablePeerAccess(1, 0), cudaErrorInvalidDevice);
+	EXPECT(cudaDeviceDisablePeerAccess(0), cudaErrorPeerAccessNotEnabled);
+	OK(cudaDeviceEnablePeerAccess(0, 0));
+	EXPECT(cudaDeviceEnablePeerAccess(0, 0), cudaErrorPeerAccessAlreadyEnabled);
+	add_one<<<1, 1>>>(plain);
+	add_one<<<1, 1>>>(pinned);
+	OK(cudaDeviceDisablePeerAccess(0));
+
+	OK(cudaDeviceGetDefaultMemPool(&pool, 0));
+	OK(cudaMemPoolSetAccess(pool, &access, 1));
+	OK(cudaSetDevice(2));
+	OK(cudaMallocFromPoolAsync(&pooled, sizeof(int), pool, NULL));
+	OK(cudaMemcpyAsync(pooled, plain, sizeof(int), cudaMemcpyDefault));
+	add_one<<<1, 1>>>(pooled);
+	OK(cudaMemcpy(&result, pooled, sizeof(int), cudaMemcpyDefault));
+	OK(cudaFreeAsync(pooled, NULL));
+	CHECK(result == 2 && *pinned == 1);
+
+	OK(cudaSetDevice(1));
+	add_one<<<1, 1>>>(plain);
+	EXPECT(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
+}
