@@ -56,7 +56,12 @@
 	CALL("call-module", module, "load a module, find a kernel, and unload it")			\
 	CALL("call-graph", graph, "build a graph of 16 fills, instantiate it, and destroy both")	\
 	CALL("call-context", context, "create and destroy a context")					\
-	CALL("call-managed", managed, "allocate and free 700 kB of managed memory")
+	CALL("call-reserve", reserve, "reserve and free 1 GiB of addresses")				\
+	CALL("call-map", map, "create, map, open, unmap and release a page")				\
+	CALL("call-export", export, "allocate 5 MB, export it to other processes, and free it")		\
+	CALL("call-signal", signal, "create, export, record, await and destroy a shared event")		\
+	CALL("call-managed", managed, "allocate and free 700 kB of managed memory")		\
+	CALL("call-advise", advise, "allocate managed memory, advise on it, ask, and free it")
 /* clang-format on */
 
 #define CALL_SIZE 700000

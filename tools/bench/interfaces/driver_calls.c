@@ -125,3 +125,62 @@ CALL(managed)
 {
 	api.free(api.alloc_managed(CALL_SIZE));
 }
+
+CALL(reserve)
+{
+	CUdeviceptr base;
+
+	CHECK(cuMemAddressReserve(&base, GiB, 0, 0, 0));
+	CHECK(cuMemAddressFree(base, GiB));
+}
+
+CALL(map)
+{
+	const CUmemAllocationProp where = { .type = CU_MEM_ALLOCATION_TYPE_PINNED,
+					    .location.type = CU_MEM_LOCATION_TYPE_DEVICE };
+	const CUmemAccessDesc access = { where.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE };
+	CUmemGenericAllocationHandle handle;
+	CUdeviceptr base;
+
+	CHECK(cuMemAddressReserve(&base, 2 * MiB, 0, 0, 0));
+	CHECK(cuMemCreate(&handle, 2 * MiB, &where, 0));
+	CHECK(cuMemMap(base, 2 * MiB, 0, handle, 0));
+	CHECK(cuMemSetAccess(base, 2 * MiB, &access, 1));
+	CHECK(cuMemUnmap(base, 2 * MiB));
+	CHECK(cuMemRelease(handle));
+	CHECK(cuMemAddressFree(base, 2 * MiB));
+}
+
+CALL(export)
+{
+	void *memory = api.alloc(CORNER_MAX_SIZE);
+	CUipcMemHandle handle;
+
+	CHECK(cuIpcGetMemHandle(&handle, (CUdeviceptr)memory));
+	api.free(memory);
+}
+
+CALL(signal)
+{
+	CUipcEventHandle handle;
+	CUevent event;
+
+	CHECK(cuEventCreate(&event, CU_EVENT_INTERPROCESS | CU_EVENT_DISABLE_TIMING));
+	CHECK(cuIpcGetEventHandle(&handle, event));
+	CHECK(cuEventRecord(event, lane->streams[0]));
+	CHECK(cuEventSynchronize(event));
+	CHECK(cuEventDestroy(event));
+}
+
+CALL(advise)
+{
+	CUdeviceptr memory = (CUdeviceptr)api.alloc_managed(CALL_SIZE);
+	u32 read_mostly;
+
+	CHECK(cuMemAdvise(memory, CALL_SIZE, CU_MEM_ADVISE_SET_READ_MOSTLY,
+			  (CUmemLocation){ CU_MEM_LOCATION_TYPE_DEVICE, 0 }));
+	CHECK(cuMemRangeGetAttribute(&read_mostly, sizeof(read_mostly),
+				     CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY, memory, CALL_SIZE));
+	expect(read_mostly, 1);
+	api.free((void *)memory);
+}
