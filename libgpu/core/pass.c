@@ -20,7 +20,7 @@
 #include "libgpu/util/message.h"
 #include "libgpu/util/thread.h"
 
-#define MAGIC "heddle\0\1"
+#define MAGIC "heddle1"
 
 enum {
 	TAKER_SECONDS = 1,
