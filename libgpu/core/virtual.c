@@ -70,8 +70,7 @@ static bool is_filled(void **tree, u64 address, u64 size)
 
 	if (!size || !range_fits(address, size, MAX_RESERVATION))
 		return false;
-	for_each_span(struct span, span, tree, address, address + size)
-	{
+	for_each_span(struct span, span, tree, address, address + size) {
 		if (span->address != reached)
 			return false;
 		reached += span->size;
@@ -99,7 +98,9 @@ static char *reserve(u64 size, u64 alignment, char *hint)
 	base = map_nothing(NULL, size + alignment);
 	if (base == MAP_FAILED)
 		return NULL;
-	start = (char *)align_up((u64)base, alignment);
+	/* The highest place touches the one before, and a process has only 65,530 separate areas.
+	 */
+	start = (char *)align_down((u64)base + alignment, alignment);
 	munmap(base, start - base);
 	munmap(start + size, base + alignment - start);
 	if ((u64)start >= HOPPER_LOW_LIMIT)
@@ -143,12 +144,12 @@ static gpu_status free_locked(u64 address, u64 size)
 	if (!is_filled(&reservations, address, size))
 		return diag(GPU_ERROR_INVALID_VALUE, "%zu bytes at %#zx are not whole reservations",
 			    size, address);
-	for_each_span(struct reservation, reservation, &reservations, address, address + size) if (
-		reservation->mappings) return diag(GPU_ERROR_INVALID_VALUE,
-						   "the reservation at %#zx still has mappings",
-						   reservation->span.address);
 	for_each_span(struct reservation, reservation, &reservations, address, address + size)
-	{
+		if (reservation->mappings)
+			return diag(GPU_ERROR_INVALID_VALUE,
+				    "the reservation at %#zx still has mappings",
+				    reservation->span.address);
+	for_each_span(struct reservation, reservation, &reservations, address, address + size) {
 		tdelete(reservation, &reservations, compare_spans);
 		free(reservation);
 	}
@@ -235,8 +236,7 @@ static gpu_status wait_for_change(u64 address, u64 size, u64 devices, gpu_access
 
 	process_lock(LOCK_LOANS);
 	status = check_mappings_locked(address, size);
-	for_each_span(struct mapping, mapping, &mappings, address, address + size)
-	{
+	for_each_span(struct mapping, mapping, &mappings, address, address + size) {
 		struct terms now = mapping->loan.terms, then = with_access(now, devices, access);
 
 		losers.readers |= now.readers & (~then.readers | (now.writers ^ then.writers));
@@ -247,8 +247,7 @@ static gpu_status wait_for_change(u64 address, u64 size, u64 devices, gpu_access
 
 static gpu_status unmap_locked(u64 address, u64 size)
 {
-	for_each_span(struct mapping, mapping, &mappings, address, address + size)
-	{
+	for_each_span(struct mapping, mapping, &mappings, address, address + size) {
 		tdelete(mapping, &mappings, compare_spans);
 		loan_close_locked(&mapping->loan);
 		mapping->reservation->mappings--;
@@ -272,20 +271,17 @@ static gpu_status set_access_locked(u64 address, u64 size, struct device *device
 {
 	gpu_status status = GPU_OK;
 
-	for_each_span(struct mapping, mapping, &mappings, address, address + size) if (
-		access &&
-		!device_reaches(
-			device->backend,
-			mapping->pages->device
-				->backend)) return diag(GPU_ERROR_INVALID_DEVICE,
-							"device %u cannot reach the VRAM of device %u",
-							device->index,
-							mapping->pages->device->index);
-	for_each_span(struct mapping, mapping, &mappings, address, address + size) status =
-		status ?:
-			 loan_change_locked(&mapping->loan,
-					    with_access(mapping->loan.terms,
-							UINT64_C(1) << device->index, access));
+	for_each_span(struct mapping, mapping, &mappings, address, address + size)
+		if (access && !device_reaches(device->backend, mapping->pages->device->backend))
+			return diag(GPU_ERROR_INVALID_DEVICE,
+				    "device %u cannot reach the VRAM of device %u", device->index,
+				    mapping->pages->device->index);
+	for_each_span(struct mapping, mapping, &mappings, address, address + size)
+		status = status ?:
+				  loan_change_locked(&mapping->loan,
+						     with_access(mapping->loan.terms,
+								 UINT64_C(1) << device->index,
+								 access));
 	return status;
 }
 
@@ -348,8 +344,7 @@ static gpu_status locate_locked(u64 address, u64 size, gpu_context *context, gpu
 
 	if (!find(&reservations, address, 1))
 		return GPU_OK;
-	for_each_span(struct mapping, mapping, &mappings, address, address + size)
-	{
+	for_each_span(struct mapping, mapping, &mappings, address, address + size) {
 		all.readers &= mapping->loan.terms.readers;
 		all.writers &= mapping->loan.terms.writers;
 		reached = mapping->loan.address + mapping->loan.size;
