@@ -16,8 +16,7 @@ struct allocation {
 	bool inherited; /* earlier work in its stream may still use the block */
 };
 
-/* The one that holds @pointer, or NULL. This needs no lock, if the allocation is not being freed.
- */
+/* The one that holds @pointer, or NULL. It needs no lock, unless that is being freed. */
 struct allocation *allocation_find(const void *pointer);
 
 /* From @model's context, kind, size, block and flags. Takes the block, also when it fails. */

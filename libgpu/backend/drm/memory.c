@@ -68,8 +68,7 @@ static int compare_handles(const void *left, const void *right)
 	return (a->handle > b->handle) - (a->handle < b->handle);
 }
 
-/* PRIME gives a file one handle for an object however often it is imported, so users are counted.
- */
+/* PRIME gives one handle for an object however often it is imported, so users are counted. */
 static int share_locked(struct drm_device *device, struct drm_memory *memory)
 {
 	if (!tsearch(memory, &device->shared, compare_handles))

@@ -201,7 +201,7 @@ static CUresult pack_location(CUmemLocation location, u64 *packed)
 		location.id = CU_DEVICE_CPU;
 	if (location.type == CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT) {
 		getcpu(NULL, &node);
-		location = (CUmemLocation){ CU_MEM_LOCATION_TYPE_HOST_NUMA, node };
+		location = (CUmemLocation){ .type = CU_MEM_LOCATION_TYPE_HOST_NUMA, .id = node };
 	}
 	*packed = (u64)location.type << 32 | (u32)location.id;
 	return CUDA_SUCCESS;
@@ -209,9 +209,9 @@ static CUresult pack_location(CUmemLocation location, u64 *packed)
 
 static CUmemLocation location_of(CUdevice device)
 {
-	return (CUmemLocation){ device == CU_DEVICE_CPU ? CU_MEM_LOCATION_TYPE_HOST :
-							  CU_MEM_LOCATION_TYPE_DEVICE,
-				device };
+	if (device == CU_DEVICE_CPU)
+		return (CUmemLocation){ .type = CU_MEM_LOCATION_TYPE_HOST, .id = device };
+	return DEVICE_LOCATION(device);
 }
 
 static CUresult prefetch(CUstream handle, CUdeviceptr pointer, size_t size, CUmemLocation to,
@@ -345,7 +345,7 @@ static CUresult get_attribute(int *data, size_t size, CUmem_range_attribute attr
 			 attribute == CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_ID;
 	u64 packed = all->fields[preferred ? PREFERRED : PREFETCHED];
 	int id = packed ? (int)packed : CU_DEVICE_INVALID;
-	CUmemLocation place = { packed >> 32, id };
+	CUmemLocation place = { .type = packed >> 32, .id = id };
 
 	if (!data || !size || size % sizeof(int) ||
 	    (size > sizeof(int) && attribute != CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY))

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Managed memory. The CPU and kernels may always use it together, so attaching it changes nothing.
- */
+/* Managed memory. The CPU and kernels may always share it, so attaching it changes nothing. */
 #include "libgpu/cuda/driver/memory.h"
 
 CUresult cuMemAllocManaged(CUdeviceptr *pointer, size_t size, unsigned int flags)

@@ -20,6 +20,9 @@ CUdevice device_of_index(unsigned int index);
 /* Free or close an allocation, and drop what libcuda knows of it. Does not wait. */
 CUresult memory_drop(const gpu_memory_info *info);
 
+#define DEVICE_LOCATION(device) \
+	((CUmemLocation){ .type = CU_MEM_LOCATION_TYPE_DEVICE, .id = (device) })
+
 bool location_is_host(CUmemLocation location);
 void advice_forget(const gpu_memory_info *info);
 

@@ -120,8 +120,7 @@ CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUme
 	return CUDA_SUCCESS;
 }
 
-#define VRAM_OF(device) \
-	&(CUmemLocation){ CU_MEM_LOCATION_TYPE_DEVICE, device }, CU_MEM_ALLOCATION_TYPE_PINNED
+#define VRAM_OF(device) &DEVICE_LOCATION(device), CU_MEM_ALLOCATION_TYPE_PINNED
 
 CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool, CUdevice device)
 {

@@ -86,7 +86,7 @@ CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *properties,
 			.type = CU_MEM_ALLOCATION_TYPE_PINNED,
 			.requestedHandleTypes =
 				info.exportable ? CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR : 0,
-			.location = { CU_MEM_LOCATION_TYPE_DEVICE, device_of_index(info.device) },
+			.location = DEVICE_LOCATION(device_of_index(info.device)),
 		}));
 }
 
@@ -132,8 +132,7 @@ CUresult cuMemExportToShareableHandle(void *fd, CUmemGenericAllocationHandle han
 	return STARTED(gpu_pages_export((gpu_pages *)handle, fd));
 }
 
-/* Only the pages' own device takes them, or any that can reach them; so the current one is first.
- */
+/* Several devices may be able to take the pages, so the current one is asked first. */
 CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *fd,
 					CUmemAllocationHandleType type)
 {

@@ -46,7 +46,7 @@ FORWARD(cudaHostGetFlags, (unsigned int *flags, void *host), cuMemHostGetFlags(f
 
 static CUmemLocation location_of(struct cudaMemLocation location)
 {
-	return (CUmemLocation){ (CUmemLocationType)location.type, location.id };
+	return (CUmemLocation){ .type = (CUmemLocationType)location.type, .id = location.id };
 }
 
 FORWARD(cudaMallocManaged, (void **pointer, size_t size, unsigned int flags),

@@ -158,8 +158,7 @@ typedef struct gpu_pass {
  */
 gpu_status gpu_memory_export(const void *pointer, gpu_pass *pass);
 
-/* Open a pass. Opening it again in one context gives the same pointer, which needs another close.
- */
+/* Opening a pass again in one context gives the same pointer, which needs another close. */
 gpu_status gpu_memory_import(gpu_context *context, const gpu_pass *pass, void **pointer);
 
 /* Returns at once: work already given to streams may use it. */

@@ -178,7 +178,7 @@ CALL(advise)
 	u32 read_mostly;
 
 	CHECK(cuMemAdvise(memory, CALL_SIZE, CU_MEM_ADVISE_SET_READ_MOSTLY,
-			  (CUmemLocation){ CU_MEM_LOCATION_TYPE_DEVICE, 0 }));
+			  (CUmemLocation){ .type = CU_MEM_LOCATION_TYPE_DEVICE }));
 	CHECK(cuMemRangeGetAttribute(&read_mostly, sizeof(read_mostly),
 				     CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY, memory, CALL_SIZE));
 	expect(read_mostly, 1);
