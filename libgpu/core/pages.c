@@ -13,7 +13,7 @@ enum {
 
 _Static_assert(GPU_PAGE_SIZE == BACKEND_VRAM_PAGE, "mappings are made of the backends' pages");
 
-struct handle_pool pages_pool = HANDLE_POOL(gpu_pages, "set of pages", MAX_PAGES);
+struct handle_pool pages_pool = HANDLE_POOL(gpu_pages, "page set", MAX_PAGES);
 
 /* Takes the model's memory, whether it succeeds or not. */
 static gpu_status wrap(gpu_pages model, gpu_pages **result)
