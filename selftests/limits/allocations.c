@@ -6,10 +6,21 @@
 
 enum {
 	COUNT = 100000,
+	SECONDS = 10,
 	STRIDE = 7919, /* a prime, so that frees come in no order and miss nothing */
 };
 
+/* Tables of handles count in full, though they are untouched, so the tests also look at use. */
+#define MEMORY (4 * GiB)
+
 static void *pointers[COUNT];
+
+static void check_resident(void)
+{
+	struct rusage usage;
+
+	CHECK(!getrusage(RUSAGE_SELF, &usage) && usage.ru_maxrss * KiB < COUNT * KiB);
+}
 
 static size_t size_of(size_t i)
 {
@@ -22,7 +33,7 @@ TEST(allocations_of_each_kind_with_a_peer)
 	gpu_memory_details details;
 	gpu_context *peer;
 
-	start_capped(256 * MiB, 10);
+	start_capped(MEMORY, SECONDS);
 	OK(gpu_context_create(0, &peer));
 	OK(gpu_context_reach(peer, context, true));
 	for (size_t kind = 0; kind < ARRAY_SIZE(kinds); kind++) {
@@ -36,13 +47,14 @@ TEST(allocations_of_each_kind_with_a_peer)
 			OK(gpu_free(pointers[i]));
 		}
 	}
+	check_resident();
 }
 
 TEST(allocations_in_a_stream_that_is_behind)
 {
 	sem_t *gate;
 
-	start_capped(256 * MiB, 10);
+	start_capped(MEMORY, SECONDS);
 	gate = block(stream);
 	for (size_t i = 0; i < COUNT; i++)
 		OK(gpu_stream_alloc(stream, size_of(i), &pointers[i]));
@@ -52,13 +64,14 @@ TEST(allocations_in_a_stream_that_is_behind)
 	OK(gpu_fill(stream, pointers[0], 3, sizeof(u32), 1));
 	sem_post(gate);
 	CHECK_EQ(read_word(stream, pointers[0]), 3);
+	check_resident();
 }
 
 TEST(reservations_and_mappings)
 {
 	gpu_pages *pages;
 
-	start_capped(256 * MiB, 20);
+	start_capped(MEMORY, SECONDS);
 	OK(gpu_pages_create(0, GPU_PAGE_SIZE, 0, &pages));
 	for (size_t i = 0; i < COUNT; i++) {
 		OK(gpu_address_reserve(GPU_PAGE_SIZE, 0, NULL, &pointers[i]));
@@ -72,4 +85,5 @@ TEST(reservations_and_mappings)
 		OK(gpu_unmap(pointers[i], GPU_PAGE_SIZE));
 		OK(gpu_address_free(pointers[i], GPU_PAGE_SIZE));
 	}
+	check_resident();
 }
