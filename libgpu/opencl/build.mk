@@ -15,6 +15,11 @@ $(OPENCL_DISPATCH): libgpu/opencl/dispatch.sh $(O)/obj/libgpu/opencl.all.o
 $(LIBOPENCL): $(call traced,libgpu/opencl) $(O)/obj/$(OPENCL_DISPATCH:.c=.o) $(UTIL) $(LIBGPU)
 	$(call link,$(CUDA_LDFLAGS))
 
-ALL += $(LIBOPENCL)
+# For `heddle run`.
+$(O)/lib/heddle/heddle.icd:
+	$(call step,GEN) echo $(notdir $(LIBOPENCL)) >$@
+$(LIBOPENCL): | $(O)/lib/heddle/heddle.icd
+
+ALL += $(LIBOPENCL) $(O)/lib/heddle/heddle.icd
 
 include $(wildcard libgpu/opencl/*/build.mk)

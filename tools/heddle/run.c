@@ -23,12 +23,12 @@ static const char usage[] =
 	"  --device D   nvidia, drm or cpu; the default is the best one present\n"
 	"  --force      run a program even if it seems to need NVIDIA's own driver\n";
 
-static void redirect_libraries(void)
+static void redirect_libraries(const char *folder)
 {
 	const char *others = getenv("LD_AUDIT") ?: "";
-	char folder[PATH_MAX], library[PATH_MAX], *list;
+	char library[PATH_MAX], *list;
 
-	if (install_path("", folder) || install_path(AUDIT_LIBRARY, library))
+	if (install_path(AUDIT_LIBRARY, library))
 		errx(EXIT_CANNOT_PREPARE, "%s", diag_get());
 	/* The dynamic linker would only warn of these, and go on with NVIDIA's libraries. */
 	if (access(library, R_OK))
@@ -47,27 +47,29 @@ static void redirect_libraries(void)
 	free(list);
 }
 
-/* Debian's ICD loader, ocl-icd, reads the first of these, and Khronos's the second. */
-static void select_opencl(void)
+/*
+ * A folder with one .icd file is all that every ICD loader understands. That file has the library's
+ * bare name, so that the tree can move.
+ */
+static void select_opencl(const char *folder)
 {
-	char library[PATH_MAX];
-
-	if (install_path("libheddle-opencl.so.1", library))
-		errx(EXIT_CANNOT_PREPARE, "%s", diag_get());
-	if (setenv("OCL_ICD_VENDORS", library, 1) || setenv("OCL_ICD_FILENAMES", library, 1))
+	if (setenv("OCL_ICD_VENDORS", folder, 1))
 		err(EXIT_CANNOT_PREPARE, "OCL_ICD_VENDORS");
+	unsetenv("OCL_ICD_FILENAMES");
 }
 
 void run_program(char **argv, bool force)
 {
-	char path[PATH_MAX];
+	char path[PATH_MAX], folder[PATH_MAX];
 
 	if (!force && path_find_program(*argv, path) && inspect_finds_problem(path, *argv)) {
 		fputs("To run it as it is, use heddle run --force.\n", stderr);
 		exit(EXIT_CANNOT_RUN);
 	}
-	redirect_libraries();
-	select_opencl();
+	if (install_path("", folder))
+		errx(EXIT_CANNOT_PREPARE, "%s", diag_get());
+	redirect_libraries(folder);
+	select_opencl(folder);
 	execute(*argv, argv);
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Answers every request for the CUDA libraries, or libgpu, with this tree's: see rtld-audit(7).
+ * Answers every request for CUDA, libgpu or Heddle's OpenCL with this tree's: see rtld-audit(7).
  *
  * LD_LIBRARY_PATH would lose to an RPATH and to dlopen() of a full path. LD_PRELOAD cannot name a
  * path with a space, loads the libraries into every process, and makes AddressSanitizer refuse to
@@ -16,13 +16,14 @@
 #define EXPORT __attribute__((visibility("default")))
 
 static const struct {
-	char name[16], file[20];
+	char name[24], file[24];
 	bool any_version; /* more numbers may follow, as in libcuda.so.580.65 */
 } redirects[] = {
 	{ "libcuda.so", "/libcuda.so.1", true },
 	{ "libcudart.so", "/libcudart.so.13", false },
 	{ "libcudart.so.12", "/libcudart.so.12", true },
 	{ "libcudart.so.13", "/libcudart.so.13", true },
+	{ "libheddle-opencl.so.1", "/libheddle-opencl.so.1", false },
 	{ "libgpu.so.1", "/../libgpu.so.1", false },
 };
 
