@@ -94,55 +94,40 @@ DEFINE_REAL(double, ulong)
 		return f(LIST arguments, SEQ_CST, memory_scope_device);         \
 	}
 
-#define DEFINE_FETCH(space, T, Operand, name) \
-	DEFINE_FORMS(T, name, name, (volatile space atomic_##T * p, Operand value), (p, value))
-#define DEFINE_FETCHES(space, T, Operand)          \
-	DEFINE_FETCH(space, T, Operand, fetch_add) \
-	DEFINE_FETCH(space, T, Operand, fetch_sub) \
-	DEFINE_FETCH(space, T, Operand, fetch_and) \
-	DEFINE_FETCH(space, T, Operand, fetch_or)  \
-	DEFINE_FETCH(space, T, Operand, fetch_xor) \
-	DEFINE_FETCH(space, T, Operand, fetch_min) \
-	DEFINE_FETCH(space, T, Operand, fetch_max)
-#define DEFINE_OWN_FETCHES(T, ...) EACH_SPACE(DEFINE_FETCHES, T, T)
+#define DEFINE_FETCH(T, Operand, name) \
+	DEFINE_FORMS(T, name, name, (volatile atomic_##T * p, Operand value), (p, value))
+#define DEFINE_FETCHES(T, Operand)          \
+	DEFINE_FETCH(T, Operand, fetch_add) \
+	DEFINE_FETCH(T, Operand, fetch_sub) \
+	DEFINE_FETCH(T, Operand, fetch_and) \
+	DEFINE_FETCH(T, Operand, fetch_or)  \
+	DEFINE_FETCH(T, Operand, fetch_xor) \
+	DEFINE_FETCH(T, Operand, fetch_min) \
+	DEFINE_FETCH(T, Operand, fetch_max)
+#define DEFINE_OWN_FETCHES(T, ...) DEFINE_FETCHES(T, T)
 EACH_WIDE_INTEGER(DEFINE_OWN_FETCHES)
 /* atomic_intptr_t and atomic_uintptr_t also take operands of the other sign. */
-EACH_SPACE(DEFINE_FETCHES, long, ulong)
-EACH_SPACE(DEFINE_FETCHES, ulong, long)
+DEFINE_FETCHES(long, ulong)
+DEFINE_FETCHES(ulong, long)
 
-#define DEFINE_COMPARE(name, space, expected_space, T)                                         \
-	BUILTIN bool name##_explicit(volatile space atomic_##T *p, expected_space T *expected, \
-				     T value, memory_order success, memory_order failure,      \
-				     memory_scope scope)                                       \
-	{                                                                                      \
-		return compare_exchange(p, expected, value, success, failure, scope);          \
-	}                                                                                      \
-	BUILTIN bool name##_explicit(volatile space atomic_##T *p, expected_space T *expected, \
-				     T value, memory_order success, memory_order failure)      \
-	{                                                                                      \
-		return compare_exchange(p, expected, value, success, failure,                  \
-					memory_scope_device);                                  \
-	}                                                                                      \
-	BUILTIN bool name(volatile space atomic_##T *p, expected_space T *expected, T value)   \
-	{                                                                                      \
-		return compare_exchange(p, expected, value, SEQ_CST, SEQ_CST,                  \
-					memory_scope_device);                                  \
+#define DEFINE_COMPARE(name, T)                                                       \
+	BUILTIN bool name##_explicit(volatile atomic_##T *p, T *expected, T value,    \
+				     memory_order success, memory_order failure,      \
+				     memory_scope scope)                              \
+	{                                                                             \
+		return compare_exchange(p, expected, value, success, failure, scope); \
+	}                                                                             \
+	BUILTIN bool name##_explicit(volatile atomic_##T *p, T *expected, T value,    \
+				     memory_order success, memory_order failure)      \
+	{                                                                             \
+		return compare_exchange(p, expected, value, success, failure,         \
+					memory_scope_device);                         \
+	}                                                                             \
+	BUILTIN bool name(volatile atomic_##T *p, T *expected, T value)               \
+	{                                                                             \
+		return compare_exchange(p, expected, value, SEQ_CST, SEQ_CST,         \
+					memory_scope_device);                         \
 	}
-#define DEFINE_COMPARES(space, expected_space, T)                                \
-	DEFINE_COMPARE(atomic_compare_exchange_strong, space, expected_space, T) \
-	DEFINE_COMPARE(atomic_compare_exchange_weak, space, expected_space, T)
-#define DEFINE_NAMED_COMPARES(space, T)   \
-	DEFINE_COMPARES(space, global, T) \
-	DEFINE_COMPARES(space, local, T) DEFINE_COMPARES(space, private, T)
-
-#define DEFINE_ACCESS(space, T)                                                                \
-	BUILTIN void atomic_init(volatile space atomic_##T *p, T value)                        \
-	{                                                                                      \
-		store(p, value, RELAXED, memory_scope_device);                                 \
-	}                                                                                      \
-	DEFINE_FORMS(T, load, load, (volatile space atomic_##T * p), (p))                      \
-	DEFINE_FORMS(void, store, store, (volatile space atomic_##T * p, T value), (p, value)) \
-	DEFINE_FETCH(space, T, T, exchange)
 
 #define DEFINE_OBJECT(T, Bits)                                                                     \
 	HELPER T load(volatile atomic_##T *p, memory_order order, memory_scope scope)              \
@@ -172,10 +157,15 @@ EACH_SPACE(DEFINE_FETCHES, ulong, long)
 			*expected = as_##T(old);                                                   \
 		return old == wanted;                                                              \
 	}                                                                                          \
-	EACH_SPACE(DEFINE_ACCESS, T)                                                               \
-	DEFINE_COMPARES(generic, generic, T)                                                       \
-	DEFINE_NAMED_COMPARES(global, T)                                                           \
-	DEFINE_NAMED_COMPARES(local, T)
+	BUILTIN void atomic_init(volatile atomic_##T *p, T value)                                  \
+	{                                                                                          \
+		store(p, value, RELAXED, memory_scope_device);                                     \
+	}                                                                                          \
+	DEFINE_FORMS(T, load, load, (volatile atomic_##T * p), (p))                                \
+	DEFINE_FORMS(void, store, store, (volatile atomic_##T * p, T value), (p, value))           \
+	DEFINE_FETCH(T, T, exchange)                                                               \
+	DEFINE_COMPARE(atomic_compare_exchange_strong, T)                                          \
+	DEFINE_COMPARE(atomic_compare_exchange_weak, T)
 DEFINE_OBJECT(int, int)
 DEFINE_OBJECT(uint, uint)
 DEFINE_OBJECT(long, long)
@@ -183,10 +173,8 @@ DEFINE_OBJECT(ulong, ulong)
 DEFINE_OBJECT(float, uint)
 DEFINE_OBJECT(double, ulong)
 
-#define DEFINE_FLAG(space, ...)                                                                   \
-	DEFINE_FORMS(bool, flag_test_and_set, exchange, (volatile space atomic_flag * p), (p, 1)) \
-	DEFINE_FORMS(void, flag_clear, store, (volatile space atomic_flag * p), (p, 0))
-EACH_SPACE(DEFINE_FLAG)
+DEFINE_FORMS(bool, flag_test_and_set, exchange, (volatile atomic_flag * p), (p, 1))
+DEFINE_FORMS(void, flag_clear, store, (volatile atomic_flag * p), (p, 0))
 
 #define DEFINE_ATOM(space, T, name, f, parameters, operand)                                      \
 	BUILTIN T atom_##name parameters                                                         \

@@ -21,6 +21,7 @@
 /* The build options that builtins depend on. */
 __attribute__((const)) bool __heddle_flushes_denormals(void);
 __attribute__((const)) bool __heddle_relaxes_math(void);
+__attribute__((const)) bool __heddle_rounds_roots(void);
 
 /* Each of these applies X to one member of a family, followed by the other arguments. */
 #define EACH_VECTOR(X, ...) \
@@ -91,27 +92,5 @@ __attribute__((const)) bool __heddle_relaxes_math(void);
 #define UNARY(T, name) EACH_VECTOR(MAP_X, T, name, name, T) BUILTIN T name(T x)
 #define BINARY(T, name) EACH_VECTOR(MAP_XY, T, name, name, T, T) BUILTIN T name(T x, T y)
 #define TERNARY(T, name) EACH_VECTOR(MAP_XYZ, T, name, name) BUILTIN T name(T x, T y, T z)
-
-/* One of the card's approximate instructions, flushing if the rest of the program does. */
-#define APPROXIMATE(op, ...)                                                      \
-	(__heddle_flushes_denormals() ? __nvvm_##op##_approx_ftz_f(__VA_ARGS__) : \
-					__nvvm_##op##_approx_f(__VA_ARGS__))
-
-/* copysign() for a @size that is not negative, in one instruction. */
-HELPER float with_sign(float size, float sign)
-{
-	return as_float(as_uint(size) | (as_uint(sign) & as_uint(-0.0f)));
-}
-
-/* Horner's rule. The terms begin with the constant one. */
-#define POLYNOMIAL2(x, a, b) fma(b, x, a)
-#define POLYNOMIAL3(x, a, ...) fma(POLYNOMIAL2(x, __VA_ARGS__), x, a)
-#define POLYNOMIAL4(x, a, ...) fma(POLYNOMIAL3(x, __VA_ARGS__), x, a)
-#define POLYNOMIAL5(x, a, ...) fma(POLYNOMIAL4(x, __VA_ARGS__), x, a)
-#define POLYNOMIAL6(x, a, ...) fma(POLYNOMIAL5(x, __VA_ARGS__), x, a)
-#define POLYNOMIAL7(x, a, ...) fma(POLYNOMIAL6(x, __VA_ARGS__), x, a)
-#define POLYNOMIAL8(x, a, ...) fma(POLYNOMIAL7(x, __VA_ARGS__), x, a)
-#define POLYNOMIAL9(x, a, ...) fma(POLYNOMIAL8(x, __VA_ARGS__), x, a)
-#define POLYNOMIAL10(x, a, ...) fma(POLYNOMIAL9(x, __VA_ARGS__), x, a)
 
 #endif

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
  * Exponentials, logarithms and powers without tables or branches: libclc's tables cost a load from
- * a different address in each thread. The polynomials are minimax fits of the relative error.
+ * a different address in each thread.
  */
-#include "builtins.h"
+#include "real.h"
 
 /* Each constant is the sum of its parts. */
 #define LOG2_E_LOW 0x1.4ae0cp-26f
@@ -12,9 +12,6 @@
 #define LN2_LOW 0x1.abc9e3b39803fp-56
 #define LOG10_2_HIGH 0x1.34413509f79ffp-2
 #define LOG10_2_LOW -0x1.9dc1da994fd21p-59
-
-/* Added to a small number, it leaves the nearest integer in its low bits. */
-#define ROUNDER 0x1.8p23f
 
 /* The integer nearest to x y, within the exponents of normal floats, and 2 to that power. */
 HELPER float nearest_exponent(float x, float y, float *power)
@@ -25,23 +22,23 @@ HELPER float nearest_exponent(float x, float y, float *power)
 	return biased - (ROUNDER + 127);
 }
 
-/* 2^(x (high + low)). Beyond the normal range, what is left over overflows or underflows. */
-HELPER float scaled_exp2(float x, float high, float low)
+/* 2^(x (high + low)) factor. Beyond the normal range, what is left over overflows or underflows. */
+HELPER float scaled_exp2(float x, float high, float low, float factor)
 {
 	float power, whole = nearest_exponent(x, high, &power);
 
-	return __nvvm_ex2_approx_ftz_f(fma(x, low, fma(x, high, -whole))) * power;
+	return __nvvm_ex2_approx_ftz_f(fma(x, low, fma(x, high, -whole))) * (power * factor);
 }
 
 UNARY(float, exp)
 {
-	return __heddle_relaxes_math() ? native_exp(x) : scaled_exp2(x, M_LOG2E_F, LOG2_E_LOW);
+	return __heddle_relaxes_math() ? native_exp(x) : scaled_exp2(x, M_LOG2E_F, LOG2_E_LOW, 1);
 }
 
 UNARY(float, exp10)
 {
 	return __heddle_relaxes_math() ? native_exp10(x) :
-					 scaled_exp2(x, LOG2_10_HIGH, LOG2_10_LOW);
+					 scaled_exp2(x, LOG2_10_HIGH, LOG2_10_LOW, 1);
 }
 
 /*
@@ -73,14 +70,21 @@ HELPER double split(double x, double *exponent)
 	return as_double(bits);
 }
 
+/* ln(1 + f), for a mantissa less 1. */
+HELPER float log_near_1(float f)
+{
+	float rest = POLYNOMIAL8(f, -0.499999911f, 0.333339512f, -0.250017881f, 0.199620694f,
+				 -0.165699184f, 0.149174049f, -0.143107817f, 0.0874006823f);
+
+	return fma(rest * f, f, f);
+}
+
 /* The logarithm of @x in the base that gives @of_e for e, and @of_2 for 2. */
 HELPER float logarithm(float x, float of_e, float of_2)
 {
 	float exponent, f = split(x, &exponent) - 1;
-	float rest = POLYNOMIAL8(f, -0.499999911f, 0.333339512f, -0.250017881f, 0.199620694f,
-				 -0.165699184f, 0.149174049f, -0.143107817f, 0.0874006823f);
 
-	return fma(exponent, of_2, fma(rest * f, f, f) * of_e);
+	return fma(exponent, of_2, log_near_1(f) * of_e);
 }
 
 UNARY(float, log)
@@ -102,7 +106,7 @@ UNARY(float, log10)
 HELPER float precise_log2(float x, float *low)
 {
 	float exponent, f = split(x, &exponent) - 1;
-	float inverse = __nvvm_rcp_approx_ftz_f(f + 2);
+	float inverse = reciprocal(f + 2);
 	float u = f * inverse, square = u * u;
 	float u_low = fma(-u, f, fma(-2.0f, u, f)) * inverse;
 	float rest = POLYNOMIAL3(square, 0.96179831f, 0.576750576f, 0.43103987f) * square;
@@ -145,20 +149,31 @@ BINARY(float, pow)
 	return ((x == 1) | (y == 0) | ((x == -1) & isinf(y))) ? 1 : size;
 }
 
-/* e^rest 2^exponent, for @rest within ln(2) / 2. Two factors reach beyond the normal range. */
+/* (e^x - 1 - x) / x^2, for @x within ln(2) / 2. */
+HELPER double exp_tail(double x)
+{
+	return POLYNOMIAL10(x, 0.5000000000000013, 0.16666666666666688, 0.041666666666511316,
+			    0.008333333333313727, 0.0013888888947984383, 0.00019841269904175468,
+			    2.4801489006878585e-05, 2.7557227482423946e-06, 2.7631598326501836e-07,
+			    2.5114475139686025e-08);
+}
+
+/* e^rest 2^exponent. Two factors reach beyond the normal range. */
 HELPER double scaled_exp(double rest, double exponent)
 {
-	double sum =
-		POLYNOMIAL10(rest, 0.5000000000000013, 0.16666666666666688, 0.041666666666511316,
-			     0.008333333333313727, 0.0013888888947984383, 0.00019841269904175468,
-			     2.4801489006878585e-05, 2.7557227482423946e-06, 2.7631598326501836e-07,
-			     2.5114475139686025e-08);
 	int whole = __nvvm_d2i_rn(exponent);
 	uint first = whole >> 1;
-	uint2 bits = as_uint2(fma(fma(sum, rest, 1.0), rest, 1.0));
+	uint2 bits = as_uint2(fma(fma(exp_tail(rest), rest, 1.0), rest, 1.0));
 
 	bits.hi += first << 20;
 	return as_double(bits) * as_double((uint2)(0, (whole - first + 1023) << 20));
+}
+
+/* What is left of @x beyond @whole times ln(2). */
+HELPER double reduce(double x, double *whole)
+{
+	*whole = rint(x * M_LOG2E);
+	return fma(*whole, -LN2_LOW, fma(*whole, -M_LN2, x));
 }
 
 /* @value, unless @x is beyond @limit, where an exponential is 0 or infinite. */
@@ -169,9 +184,21 @@ HELPER double exp_or(double x, double limit, double value)
 
 UNARY(double, exp)
 {
-	double whole = rint(x * M_LOG2E);
+	double whole, rest = reduce(x, &whole);
 
-	return exp_or(x, 750, scaled_exp(fma(whole, -LN2_LOW, fma(whole, -M_LN2, x)), whole));
+	return exp_or(x, 750, scaled_exp(rest, whole));
+}
+
+UNARY(double, expm1)
+{
+	double whole, rest = reduce(x, &whole), small = fma(exp_tail(rest) * rest, rest, rest);
+	/* Half the power is finite wherever the result is. */
+	double half_power = POWER_OF_2_double(__nvvm_d2i_rn(whole) - 1);
+	double large = 2 * fma(small, half_power, half_power - 0.5);
+
+	if (x > -40 && x < 710)
+		return whole == 0 ? copysign(small, x) : large;
+	return x < 0 ? -1 : x + INFINITY;
 }
 
 UNARY(double, exp2)
@@ -189,17 +216,23 @@ UNARY(double, exp10)
 	return exp_or(x, 330, scaled_exp(rest * M_LN10, whole));
 }
 
-HELPER double logarithm(double x, double of_e, double of_2)
+/* ln(1 + f), for a mantissa less 1. */
+HELPER double log_near_1(double f)
 {
-	double exponent, f = split(x, &exponent) - 1;
-	double inverse = __nvvm_rcp_approx_ftz_d(f + 2), error = fma(-inverse, f + 2, 1.0);
-	double u = f * fma(fma(error, error, error), inverse, inverse), square = u * u;
+	double u = f * reciprocal(f + 2), square = u * u;
 	double rest = POLYNOMIAL7(square, 0.6666666666666735, 0.3999999999940986,
 				  0.2857142874349598, 0.2222219845484234, 0.1818357073387164,
 				  0.15313879856497595, 0.14797725558852584);
 
 	/* 2 u is f - u f, which keeps the quotient's error out of the leading term. */
-	return fma(exponent, of_2, fma(u, fma(rest, square, -f), f) * of_e);
+	return fma(u, fma(rest, square, -f), f);
+}
+
+HELPER double logarithm(double x, double of_e, double of_2)
+{
+	double exponent, f = split(x, &exponent) - 1;
+
+	return fma(exponent, of_2, log_near_1(f) * of_e);
 }
 
 UNARY(double, log)
@@ -216,3 +249,61 @@ UNARY(double, log10)
 {
 	return logarithm(x, M_LOG10E, LOG10_2_HIGH);
 }
+
+/* The power of 2 that 1 + x is near divides both terms, so that their sum is rounded only once. */
+#define DEFINE_LOG1P(T, Bits)                                                                     \
+	UNARY(T, log1p)                                                                           \
+	{                                                                                         \
+		T exponent, mantissa = split(1 + x, &exponent);                                   \
+		Bits shift = as_##Bits(1 + x) - as_##Bits(mantissa);                              \
+		T one = as_##T(as_##Bits((T)4) - shift);                                          \
+		T f = as_##T(as_##Bits(x) - shift) + fma(one, (T)0.25, (T)-1);                    \
+                                                                                                  \
+		return isfinite(exponent) ? copysign(fma(exponent, (T)M_LN2, log_near_1(f)), x) : \
+					    exponent;                                             \
+	}
+DEFINE_LOG1P(float, uint)
+DEFINE_LOG1P(double, ulong)
+
+/* e^x / 4, for an @x that is not negative. It is finite wherever cosh(x) is. */
+HELPER float quarter_exp(float x)
+{
+	return scaled_exp2(x, M_LOG2E_F, LOG2_E_LOW, 0.25f);
+}
+
+HELPER double quarter_exp(double x)
+{
+	double whole, rest = reduce(x > 710.6 ? 710.6 : x, &whole);
+
+	return scaled_exp(rest, whole - 2);
+}
+
+/* (sinh(x) - x) / x^3, up to 1. */
+HELPER float sinh_tail(float square)
+{
+	return POLYNOMIAL3(square, 0.166666761f, 0.00833176263f, 0.000202588853f);
+}
+
+HELPER double sinh_tail(double square)
+{
+	return POLYNOMIAL7(square, 0.16666666666666666, 0.008333333333333299,
+			   0.00019841269841324198, 2.7557319191381816e-06, 2.5052117695907823e-08,
+			   1.6057679623801638e-10, 7.746178593018827e-13);
+}
+
+#define DEFINE_HYPERBOLIC(T, ...)                                                                \
+	UNARY(T, cosh)                                                                           \
+	{                                                                                        \
+		T quarter = quarter_exp(fabs(x));                                                \
+                                                                                                 \
+		return fma(quarter, (T)2, reciprocal(quarter) * (T)0.125);                       \
+	}                                                                                        \
+	UNARY(T, sinh)                                                                           \
+	{                                                                                        \
+		T size = fabs(x), quarter = quarter_exp(size);                                   \
+                                                                                                 \
+		return with_sign(size < 1 ? fma(sinh_tail(x * x) * (x * x), size, size) :        \
+					    fma(quarter, (T)2, reciprocal(quarter) * (T)-0.125), \
+				 x);                                                             \
+	}
+EACH_REAL(DEFINE_HYPERBOLIC)

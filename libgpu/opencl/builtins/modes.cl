@@ -13,3 +13,9 @@ __attribute__((always_inline)) bool __heddle_relaxes_math(void)
 {
 	return false;
 }
+
+/* -cl-fp32-correctly-rounded-divide-sqrt */
+__attribute__((always_inline)) bool __heddle_rounds_roots(void)
+{
+	return false;
+}

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Maths that is one instruction of the card's, or nearly. */
-#include "builtins.h"
+#include "real.h"
 
 #define LOG10_2 (M_LN2 / M_LN10)
 
 /* X(name, value) */
 #define FLOAT_FUNCTIONS(X)                                                              \
-	X(sqrt, __builtin_sqrtf(x))                                                     \
+	X(sqrt, __heddle_rounds_roots() ? __builtin_sqrtf(x) : native_sqrt(x))          \
 	X(rsqrt, APPROXIMATE(rsqrt, x))                                                 \
 	X(exp2, APPROXIMATE(ex2, x))                                                    \
 	X(native_sqrt, APPROXIMATE(sqrt, x))                                            \

@@ -26,14 +26,13 @@ static LLVMTargetMachineRef target_machine(void)
 	return machine;
 }
 
-/* Unless more is asked for, a float's quotient may be out by 2.5 ulp and its root by 3. */
+/* Unless more is asked for, a float's quotient may be out by 2.5 ulp. */
 static void choose_precision(struct job *job)
 {
 	bool exact = job->flags & OPTION_EXACT_DIVISION;
 	int division = exact ? 2 : job->flags & OPTION_RELAXED_MATH ? 0 : 1;
 	const char *options[] = { COMPILER_PROGRAM,
-				  job_print(job, "-nvptx-prec-divf32=%d", division),
-				  job_print(job, "-nvptx-prec-sqrtf32=%d", exact) };
+				  job_print(job, "-nvptx-prec-divf32=%d", division) };
 
 	LLVMParseCommandLineOptions(ARRAY_SIZE(options), options, "");
 }
@@ -107,6 +106,8 @@ LLVMMemoryBufferRef lower(struct job *job, struct description *description)
 	run_passes(job, "globaldce");
 	if (job->flags & OPTION_RELAXED_MATH)
 		switch_on(job, "__heddle_relaxes_math");
+	if (job->flags & OPTION_EXACT_DIVISION)
+		switch_on(job, "__heddle_rounds_roots");
 	if (job->flags & OPTION_FLUSH)
 		switch_on(job, "__heddle_flushes_denormals");
 	if (!library_link(job))
