@@ -11,3 +11,12 @@ $(O)/$(1): $(call objects,selftests/opencl $(1)) $(HARNESS)
 	$$(call link,-lOpenCL -lm)
 endef
 $(foreach test,$(OPENCL_TESTS),$(eval $(call opencl_test,$(test))))
+
+TESTS += $(O)/selftests/opencl/declarations
+$(O)/selftests/opencl/declarations: selftests/opencl/declarations.sh \
+		| $(O)/selftests/tap.sh $(O)/selftests/data/opencl_language
+	$(call step,COPY) install -m 755 $< $@
+$(O)/selftests/data/opencl_language: libgpu/opencl/language.h $(OPENCL_BUILTINS)
+	$(call step,GEN) printf "llvm='%s'\ndefined='%s'\nfeatures='%s'\n" $(LLVM_PREFIX)/bin \
+		$(OPENCL_BUILTINS:$(O)/%=%) "$$(echo 'LANGUAGE_EXTENSIONS(X) LANGUAGE_FEATURES(X)' | \
+		$(CC) -E -P -include $< '-DX(name)=name' -)" >$@
