@@ -40,8 +40,8 @@ struct runtime {
 	void (*read)(void *to, void *buffer, size_t size);
 	void (*release)(void *buffer);
 	void (*select)(const struct workload *workload, void **buffers, u32 count);
-	/* Launch the selected kernel and wait for it. */
-	void (*run)(const u32 grid[2]);
+	/* Launch the selected kernel with @repeats as its grid's depth, and wait for it. */
+	void (*run)(const u32 grid[2], u32 repeats);
 };
 
 extern const struct runtime heddle_runtime, opencl_runtime;

@@ -2,7 +2,6 @@
 /* The software GPU, running the PTX that nvcc made of kernels.cu. */
 #include <err.h>
 #include <gpu/gpu.h>
-#include <stdlib.h>
 
 #include "tools/cpubench/cpubench.h"
 
@@ -21,7 +20,6 @@ static void check(gpu_status status)
 
 static void heddle_open(void)
 {
-	setenv("HEDDLE_DEVICE", "cpu", 1);
 	check(gpu_context_create(0, &context));
 	stream = gpu_context_stream(context);
 	check(gpu_module_load(context, read_installed("cpubench.ptx"), 0, &module));
@@ -55,9 +53,9 @@ static void heddle_select(const struct workload *workload, void **buffers, u32 c
 	args[count] = (void *)&workload->n;
 }
 
-static void heddle_run(const u32 grid[2])
+static void heddle_run(const u32 grid[2], u32 repeats)
 {
-	gpu_shape shape = { .grid = { grid[0], grid[1] },
+	gpu_shape shape = { .grid = { grid[0], grid[1], repeats },
 			    .block = { selected->block[0], selected->block[1] } };
 
 	check(gpu_launch(stream, kernel, &shape, args));

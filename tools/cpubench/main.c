@@ -3,6 +3,9 @@
  * The software GPU beside OpenCL runtimes for the CPU. Each contender is a process of its own that
  * times what it is asked to. They take turns, so that other load on the machine falls on all alike,
  * and each figure is the least of its turns. Every result is checked first.
+ *
+ * With -g, it is Heddle's OpenCL beside other OpenCL drivers on a real GPU. Each grid is then
+ * repeated in its third dimension, so that the kernel outweighs its launch.
  */
 #include <err.h>
 #include <errno.h>
@@ -16,23 +19,26 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "libgpu/util/diag.h"
 #include "libgpu/util/install.h"
 #include "tools/cpubench/cpubench.h"
 
-#define USAGE "usage: heddle-cpubench [-r ROUNDS] [-k KERNEL] [NAME=OPENCL_LIBRARY]..."
+#define USAGE "usage: heddle-cpubench [-g] [-r ROUNDS] [-k KERNEL] [NAME=OPENCL_LIBRARY]..."
 #define MAX_CONTENDERS 8
 #define TURN_NS 20000000
 /* Long enough for the last contender's threads to stop spinning. */
 #define PAUSE_US 10000
 #define SAMPLES 256
 #define COLD_ROUNDS 3
+#define GPU_REPEATS 512
+#define MAX_OWN 2
 
 struct contender {
 	const char *name, *library;
 	int socket;
 	pid_t pid;
 	double best, worst; /* of its turns at the current task */
-	double log_ratios, least_ratio;
+	double log_ratios[MAX_OWN], least_ratio[MAX_OWN]; /* to each of Heddle's own */
 };
 
 struct request {
@@ -51,8 +57,9 @@ struct loaded {
 	u32 count;
 };
 
-static struct contender contenders[MAX_CONTENDERS] = { { .name = "Heddle" } };
-static u32 contender_count = 1, rounds = 10;
+static struct contender contenders[MAX_CONTENDERS]; /* Heddle's own come first */
+static u32 contender_count, own_count, rounds = 10;
+static bool on_gpu;
 static char scratch[] = "/tmp/heddle-cpubench-XXXXXX";
 
 char *read_installed(const char *name)
@@ -107,7 +114,7 @@ static void check_results(const struct runtime *runtime, const struct loaded *lo
 	const struct workload *workload = loaded->workload;
 	union word *out = words(workload->outputs);
 
-	runtime->run(workload->grid);
+	runtime->run(workload->grid, 1);
 	runtime->read(out, loaded->buffers[loaded->count - 1], workload->outputs * sizeof(*out));
 	for (u64 i = 0; workload->expect && i < min_u64(SAMPLES, workload->outputs); i++) {
 		u32 at = workload->outputs - 1 - i * 2654435761u % workload->outputs;
@@ -125,7 +132,7 @@ static double time_run(const struct runtime *runtime, const u32 grid[2])
 {
 	u64 start = now_ns();
 
-	runtime->run(grid);
+	runtime->run(grid, on_gpu ? GPU_REPEATS : 1);
 	return now_ns() - start;
 }
 
@@ -194,7 +201,10 @@ static void start(struct contender *contender, u32 cache)
 	if (contender->pid)
 		return;
 	snprintf(path, sizeof(path), "%s/%td-%u", scratch, contender - contenders, cache);
-	setenv("XDG_CACHE_HOME", path, 1);
+	if (!on_gpu) {
+		setenv("XDG_CACHE_HOME", path, 1);
+		setenv("HEDDLE_DEVICE", "cpu", 1);
+	}
 	if (contender->library)
 		setenv("OCL_ICD_VENDORS", contender->library, 1);
 	program_invocation_short_name = (char *)contender->name;
@@ -227,6 +237,10 @@ static void measure(struct request request, u32 count)
 	}
 }
 
+#define for_each_pair(own, peer)                  \
+	for (u32 own = 0; own < own_count; own++) \
+		for (u32 peer = own_count; peer < contender_count; peer++)
+
 static void print_row(const char *name, const char *kind, double unit)
 {
 	double spread = 1;
@@ -236,8 +250,8 @@ static void print_row(const char *name, const char *kind, double unit)
 		printf(" %9.3f", contenders[i].best / unit);
 		spread = fmax(spread, contenders[i].worst / contenders[i].best);
 	}
-	for (u32 i = 1; i < contender_count; i++)
-		printf(" %8.2fx", contenders[i].best / contenders[0].best);
+	for_each_pair(own, peer)
+		printf(" %12.2fx", contenders[peer].best / contenders[own].best);
 	printf(" %8.2fx\n", spread);
 }
 
@@ -246,27 +260,31 @@ static void compare_kernels(const char *only)
 	u32 count = 0;
 
 	printf("%-30s", "ms, then Heddle's speed-up");
-	for (u32 i = 0; i < 2 * contender_count - 1; i++)
-		printf(" %9s", contenders[i < contender_count ? i : i - contender_count + 1].name);
+	for (u32 i = 0; i < contender_count; i++)
+		printf(" %9s", contenders[i].name);
+	for_each_pair(own, peer)
+		printf(" %6.6s:%-6.6s", contenders[own].name, contenders[peer].name);
 	printf(" %9s\n", "spread");
 	for (u32 i = 1; i < workload_count; i++) {
 		if (only && strcmp(only, workloads[i].name) != 0)
 			continue;
 		measure((struct request){ TIME_KERNEL, i }, rounds);
 		print_row(workloads[i].name, workloads[i].kind, 1e6);
-		for (struct contender *c = &contenders[1]; c < &contenders[contender_count]; c++) {
-			double ratio = c->best / contenders[0].best;
+		for_each_pair(own, peer) {
+			struct contender *c = &contenders[peer];
+			double ratio = c->best / contenders[own].best;
 
-			c->log_ratios += log(ratio);
-			c->least_ratio = count ? fmin(c->least_ratio, ratio) : ratio;
+			c->log_ratios[own] += log(ratio);
+			c->least_ratio[own] = count ? fmin(c->least_ratio[own], ratio) : ratio;
 		}
 		count++;
 	}
 	if (!count)
 		errx(2, "no kernel is named %s", only);
-	for (const struct contender *c = &contenders[1]; c < &contenders[contender_count]; c++)
-		printf("against %s: geometric mean %.2fx, least %.2fx\n", c->name,
-		       exp(c->log_ratios / count), c->least_ratio);
+	for_each_pair(own, peer)
+		printf("%s against %s: geometric mean %.2fx, least %.2fx\n", contenders[own].name,
+		       contenders[peer].name, exp(contenders[peer].log_ratios[own] / count),
+		       contenders[peer].least_ratio[own]);
 }
 
 static int remove_one(const char *path, __unused const struct stat *status, __unused int type,
@@ -283,23 +301,38 @@ static void remove_scratch(void)
 		nftw(scratch, remove_one, 16, FTW_DEPTH | FTW_PHYS);
 }
 
+static void add_contender(const char *name, const char *library)
+{
+	if (contender_count == MAX_CONTENDERS)
+		errx(2, USAGE);
+	contenders[contender_count++] = (struct contender){ .name = name, .library = library };
+}
+
 int main(int argc, char **argv)
 {
+	static char own_library[PATH_MAX];
 	const char *only = NULL;
 
-	for (int option; (option = getopt(argc, argv, "r:k:")) != -1;) {
-		if (option == 'k')
+	for (int option; (option = getopt(argc, argv, "gr:k:")) != -1;) {
+		if (option == 'g')
+			on_gpu = true;
+		else if (option == 'k')
 			only = optarg;
 		else if (option != 'r' || (rounds = strtoul(optarg, NULL, 10)) - 1 >= 10000)
 			errx(2, USAGE);
 	}
+	if (install_path("libheddle-opencl.so.1", own_library))
+		errx(1, "%s", diag_get());
+	if (!on_gpu)
+		add_contender("CUDA", NULL);
+	add_contender("OpenCL", own_library);
+	own_count = contender_count;
 	for (; optind < argc; optind++) {
 		char *library = argv[optind], *name = strsep(&library, "=");
 
-		if (!library || contender_count == MAX_CONTENDERS)
+		if (!library)
 			errx(2, USAGE);
-		contenders[contender_count++] =
-			(struct contender){ .name = name, .library = library };
+		add_contender(name, library);
 	}
 	if (!mkdtemp(scratch))
 		err(1, "cannot make a folder in /tmp");
@@ -309,13 +342,13 @@ int main(int argc, char **argv)
 	for (u32 i = 0; i < contender_count; i++)
 		start(&contenders[i], 0);
 	compare_kernels(only);
-	if (!only) {
+	if (!only && !on_gpu) {
 		measure((struct request){ TIME_KERNEL, 0 }, rounds);
 		print_row("launch, wait", "microseconds", 1e3);
 	}
 	for (u32 i = 0; i < contender_count; i++)
 		stop(&contenders[i]);
-	if (only)
+	if (only || on_gpu)
 		return 0;
 	measure((struct request){ TIME_COMPILE, 0 }, min_u64(rounds, COLD_ROUNDS));
 	print_row("cold compile", "all kernels", 1e6);

@@ -65,13 +65,13 @@ static void opencl_select(const struct workload *workload, void **buffers, u32 c
 	CALL(clSetKernelArg, kernel, count, sizeof(workload->n), &workload->n);
 }
 
-static void opencl_run(const u32 grid[2])
+static void opencl_run(const u32 grid[2], u32 repeats)
 {
-	size_t local[2] = { selected->block[0], selected->block[1] };
-	size_t global[2] = { grid[0] * local[0], grid[1] * local[1] };
+	size_t local[3] = { selected->block[0], selected->block[1], 1 };
+	size_t global[3] = { grid[0] * local[0], grid[1] * local[1], repeats };
+	cl_uint dimensions = repeats > 1 ? 3 : local[1] > 1 ? 2 : 1;
 
-	CALL(clEnqueueNDRangeKernel, queue, kernel, local[1] > 1 ? 2 : 1, NULL, global, local, 0,
-	     NULL, NULL);
+	CALL(clEnqueueNDRangeKernel, queue, kernel, dimensions, NULL, global, local, 0, NULL, NULL);
 	CALL(clFinish, queue);
 }
 
