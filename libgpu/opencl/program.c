@@ -212,8 +212,11 @@ cl_int clSetProgramSpecializationConstant(cl_program program, cl_uint id, size_t
 	if (!object_is(program, OBJECT_PROGRAM) || program->origin != FROM_IL)
 		return CL_INVALID_PROGRAM;
 	pthread_mutex_lock(&program->lock);
-	if (!program->specialised && (program->specialised = malloc(program->input_size)))
-		memcpy(program->specialised, program->input, program->input_size);
+	if (!program->specialised) {
+		program->specialised = malloc(program->input_size);
+		if (program->specialised)
+			memcpy(program->specialised, program->input, program->input_size);
+	}
 	if (program->specialised)
 		error = spirv_specialise(program->specialised, program->input_size, id, value,
 					 size);
@@ -367,8 +370,9 @@ static cl_int program_info_locked(cl_program program, cl_program_info name, stru
 	case CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT:
 		return executable ? ANSWER(query, cl_bool, CL_FALSE) :
 				    CL_INVALID_PROGRAM_EXECUTABLE;
+	default:
+		return CL_INVALID_VALUE;
 	}
-	return CL_INVALID_VALUE;
 }
 
 cl_int clGetProgramInfo(cl_program program, cl_program_info name, size_t room, void *value,
@@ -400,8 +404,9 @@ static cl_int build_info(const struct build *build, cl_program_build_info name, 
 			      binary ? binary->type : CL_PROGRAM_BINARY_TYPE_NONE);
 	case CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE:
 		return ANSWER(query, size_t, binary ? binary->variables_size : 0);
+	default:
+		return CL_INVALID_VALUE;
 	}
-	return CL_INVALID_VALUE;
 }
 
 cl_int clGetProgramBuildInfo(cl_program program, cl_device_id device, cl_program_build_info name,

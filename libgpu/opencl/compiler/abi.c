@@ -169,15 +169,25 @@ static void annotate(struct job *job, LLVMValueRef entry, const char *key, u32 v
 				    LLVMMetadataAsValue(job->context, node));
 }
 
-/* This keeps the assembler from using more registers than such a block can have. */
+/*
+ * This keeps the assembler from using more registers than such a block can have. Where no group is
+ * partial, it also makes the local size a constant.
+ */
 static void bound_block(struct job *job, LLVMValueRef entry, const struct binary_kernel *kernel)
 {
 	u64 threads = 1;
 
 	for (unsigned int i = 0; i < 3; i++)
 		threads *= min_u64(kernel->required_size[i], HOPPER_MAX_BLOCK_THREADS + 1);
-	if (threads && threads <= HOPPER_MAX_BLOCK_THREADS)
+	if (!threads || threads > HOPPER_MAX_BLOCK_THREADS)
+		return;
+	if (!(kernel->flags & KERNEL_UNIFORM)) {
 		annotate(job, entry, "maxntidx", threads);
+		return;
+	}
+	for (unsigned int i = 0; i < 3; i++)
+		annotate(job, entry, job_print(job, "reqntid%c", 'x' + i),
+			 kernel->required_size[i]);
 }
 
 static void finish_kernel(struct job *job, struct description *description, LLVMValueRef function)

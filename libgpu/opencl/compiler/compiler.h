@@ -46,6 +46,7 @@ enum language_space {
 #define UNIFORM "uniform-work-group-size" /* an attribute of kernels */
 
 enum option_flags {
+	OPTION_NONE = 0,
 	OPTION_NO_OPTIMISING = 1 << 0,
 	OPTION_RELAXED_MATH = 1 << 1,
 	OPTION_EXACT_DIVISION = 1 << 2,
@@ -81,6 +82,8 @@ struct description {
 void job_start(struct job *job, FILE *log);
 void job_end(struct job *job);
 void *job_alloc(struct job *job, size_t size);
+/* End the object that is growing in job->memory. */
+void *job_finish(struct job *job);
 __printf(2, 3) char *job_print(struct job *job, const char *format, ...);
 /* Returns false. */
 __printf(2, 3) bool job_error(struct job *job, const char *format, ...);

@@ -82,7 +82,7 @@ static void describe_attributes(struct job *job, struct description *description
 	if (type_hint)
 		add_type_hint(&job->memory, type_hint);
 	obstack_1grow(&job->memory, '\0');
-	text = obstack_finish(&job->memory);
+	text = job_finish(job);
 	kernel->attributes = add_string(description, text + !!*text);
 	for (unsigned int i = 0; required && i < 3; i++)
 		kernel->required_size[i] = LLVMConstIntGetZExtValue(required[i]);
@@ -198,7 +198,7 @@ void description_reply(struct job *job, struct description *description, u32 typ
 	strings = append(&job->memory, &description->args);
 	strings_end = append(&job->memory, &description->strings);
 	obstack_grow(&job->memory, code, size);
-	binary = obstack_finish(&job->memory);
+	binary = job_finish(job);
 	binary->code = strings_end;
 	binary->size = strings_end + size;
 	for (u32 i = 0; i < binary->kernel_count; i++) {

@@ -31,7 +31,7 @@ LLVMValueRef *ir_calls(struct job *job, LLVMValueRef callee)
 			obstack_ptr_grow(&job->memory, call);
 	}
 	obstack_ptr_grow(&job->memory, NULL);
-	return obstack_finish(&job->memory);
+	return job_finish(job);
 }
 
 LLVMValueRef ir_caller(LLVMValueRef instruction)
@@ -141,7 +141,7 @@ char *ir_edit_text(struct job *job, const char *text, const char *const *edits)
 		at += *edit ? strlen(*edit) : kept;
 	}
 	obstack_1grow(to, '\0');
-	return obstack_finish(to);
+	return job_finish(job);
 }
 
 LLVMModuleRef ir_edit(struct job *job, LLVMModuleRef module, const char *const *edits)

@@ -47,7 +47,14 @@ void job_end(struct job *job)
 
 void *job_alloc(struct job *job, size_t size)
 {
-	return memset(obstack_alloc(&job->memory, size), 0, size);
+	obstack_blank(&job->memory, size);
+	return memset(job_finish(job), 0, size);
+}
+
+void *job_finish(struct job *job)
+{
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): glibc's way to align */
+	return obstack_finish(&job->memory);
 }
 
 char *job_print(struct job *job, const char *format, ...)
@@ -58,7 +65,7 @@ char *job_print(struct job *job, const char *format, ...)
 	obstack_vprintf(&job->memory, format, args);
 	va_end(args);
 	obstack_1grow(&job->memory, '\0');
-	return obstack_finish(&job->memory);
+	return job_finish(job);
 }
 
 bool job_error(struct job *job, const char *format, ...)

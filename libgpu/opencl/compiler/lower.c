@@ -115,8 +115,10 @@ LLVMMemoryBufferRef lower(struct job *job, struct description *description)
 	internalise(job);
 	choose_precision(job);
 	abi_prepare(job);
+	/* Builtins go in first, so that `int i = get_global_id(0)` is never seen as 64 bits. */
+	run_passes(job, "function(sroa),always-inline");
 	if (LLVMGetNamedFunction(job->module, "printf")) {
-		run_passes(job, "always-inline,function(sroa,instsimplify),ipsccp");
+		run_passes(job, "function(sroa,instsimplify),ipsccp");
 		printf_lower(job);
 	}
 	run_passes(job, job->flags & OPTION_NO_OPTIMISING ? "default<O1>" : "default<O3>");

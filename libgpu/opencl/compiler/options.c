@@ -88,7 +88,7 @@ static char *take_word(struct job *job, const char **text, bool is_path)
 		whole = grow_word(job, text, false);
 	}
 	obstack_1grow(&job->memory, '\0');
-	word = obstack_finish(&job->memory);
+	word = job_finish(job);
 	return whole ? word : NULL;
 }
 

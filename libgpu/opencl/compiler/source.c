@@ -18,7 +18,8 @@ static const char base_header[] = {
 #define DEFINE(name) "-D" #name,
 
 static const char *const fixed_arguments[] = {
-	"-triple=" FRONT_TRIPLE,
+	"-triple",
+	FRONT_TRIPLE,
 	"-target-cpu",
 	"sm_90",
 	"-target-feature",
@@ -104,7 +105,7 @@ static void list_arguments(struct job *job, struct frontend_job *frontend)
 	obstack_grow(&job->memory, obstack_base(&job->arguments),
 		     obstack_object_size(&job->arguments));
 	frontend->argument_count = obstack_object_size(&job->memory) / sizeof(char *);
-	frontend->arguments = obstack_finish(&job->memory);
+	frontend->arguments = job_finish(job);
 }
 
 LLVMModuleRef source_compile(struct job *job, const struct part *source)

@@ -63,9 +63,13 @@ static LLVMModuleRef translate(struct job *job, const struct part *spirv)
 
 	for (int i = 0; i < 3; i++)
 		files[i] = memfd_create("spirv", MFD_CLOEXEC);
-	if (files[2] < 0 || !write_all(files[0], spirv->bytes, spirv->size) ||
-	    (run_translator(job, files) && !(bitcode = read_back(job, files[1], &size))))
+	if (files[2] < 0 || !write_all(files[0], spirv->bytes, spirv->size)) {
 		job_error(job, "cannot hold the SPIR-V: %m");
+	} else if (run_translator(job, files)) {
+		bitcode = read_back(job, files[1], &size);
+		if (!bitcode)
+			job_error(job, "cannot read what " TRANSLATOR " wrote: %m");
+	}
 	if (bitcode)
 		module = ir_read(job, bitcode, size, false);
 	free(bitcode);
