@@ -43,6 +43,7 @@
 	FIELD(QMD_SASS_VERSION, 543, 536)				\
 	FIELD(QMD_LOCAL_SIZE, 567, 544)					\
 	FIELD(QMD_NO_CALL_LIMIT, 568, 568)				\
+	FIELD(QMD_SAMPLER_BY_HEADER, 569, 569)	/* one index for both */	\
 	FIELD(QMD_MAJOR_VERSION, 583, 580)				\
 	FIELD(QMD_SHARED_SIZE, 601, 584)				\
 	FIELD(QMD_INVALIDATE_TEXTURE_DATA, 604, 604)			\
@@ -87,24 +88,18 @@ enum {
 /* Element @index of an ARRAY field. */
 #define HOPPER_AT(name, index) (HOPPER_##name + (index)*HOPPER_##name##_STRIDE)
 
-/* No field crosses a multiple of 64 bits. */
 struct hopper_qmd {
 	__u64 bits[HOPPER_QMD_WORDS / 2];
 };
 
 static inline __u64 hopper_qmd_get(const struct hopper_qmd *qmd, __u32 field)
 {
-	__u32 low = HOPPER_FIELD_LOW(field);
-
-	return qmd->bits[low / 64] >> low % 64 & HOPPER_FIELD_MAX(field);
+	return hopper_get(qmd->bits, field);
 }
 
 static inline void hopper_qmd_set(struct hopper_qmd *qmd, __u32 field, __u64 value)
 {
-	__u32 low = HOPPER_FIELD_LOW(field);
-	__u64 mask = HOPPER_FIELD_MAX(field) << low % 64;
-
-	qmd->bits[low / 64] = (qmd->bits[low / 64] & ~mask) | (value << low % 64 & mask);
+	hopper_set(qmd->bits, field, value);
 }
 
 struct hopper_cluster {
@@ -130,7 +125,9 @@ struct hopper_bank0 {
 	__u8 workspace[32]; /* over more of %envreg, which no compiler uses */
 	__u8 unused2[0xd0 - 0xa0];
 	__u64 constants_address; /* of HOPPER_USER_BANK */
-	__u8 unused3[0x10c - 0xd8];
+	__u8 unused3[0xf0 - 0xd8];
+	__u64 texture_facts, unused10, surface_facts; /* tables: see hopper_texture.h */
+	__u32 unused9;
 	__u32 sm_id_limit;
 	__u32 unused4;
 	__u32 reserved_shared;

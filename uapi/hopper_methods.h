@@ -27,6 +27,22 @@
 #define HOPPER_GET(name, word) \
 	((__u64)(word) >> HOPPER_FIELD_LOW(HOPPER_##name) & HOPPER_FIELD_MAX(HOPPER_##name))
 
+/* The same in a structure, where no field crosses a multiple of 64 bits. */
+static inline __u64 hopper_get(const __u64 *bits, __u32 field)
+{
+	__u32 low = HOPPER_FIELD_LOW(field);
+
+	return bits[low / 64] >> low % 64 & HOPPER_FIELD_MAX(field);
+}
+
+static inline void hopper_set(__u64 *bits, __u32 field, __u64 value)
+{
+	__u32 low = HOPPER_FIELD_LOW(field);
+	__u64 mask = HOPPER_FIELD_MAX(field) << low % 64;
+
+	bits[low / 64] = (bits[low / 64] & ~mask) | (value << low % 64 & mask);
+}
+
 /* A method is its subchannel and byte offset. Offsets below 0x100 go to the host unit. */
 #define HOPPER_METHOD(subchannel, offset) ((subchannel) << 16 | (offset))
 #define HOPPER_METHOD_SUBCHANNEL(method) ((method) >> 16)
@@ -83,6 +99,7 @@ enum hopper_subchannel {
 			VALUE(UPLOAD_FLUSH, 1)					\
 		FIELD(UPLOAD_NO_SYSMEMBAR, 6, 6)				\
 	METHOD(COMPUTE, UPLOAD_DATA, 0x1b4)					\
+	METHOD(COMPUTE, INVALIDATE_TEXTURE_HEADERS, 0x244)			\
 	METHOD(COMPUTE, SHARED_WINDOW_HIGH, 0x2a0)				\
 	METHOD(COMPUTE, SHARED_WINDOW_LOW, 0x2a4)				\
 	METHOD(COMPUTE, PCAS_ADDRESS_SHIFTED8, 0x2b4)				\
@@ -99,8 +116,16 @@ enum hopper_subchannel {
 	METHOD(COMPUTE, INLINE_QMD_DATA, 0x320)	/* the last word launches */	\
 	METHOD(COMPUTE, LOCAL_ADDRESS_HIGH, 0x790)				\
 	METHOD(COMPUTE, LOCAL_ADDRESS_LOW, 0x794)				\
+	METHOD(COMPUTE, TEXTURE_HEADER_VERSION, 0x7ac)				\
 	METHOD(COMPUTE, LOCAL_WINDOW_HIGH, 0x7b0)				\
 	METHOD(COMPUTE, LOCAL_WINDOW_LOW, 0x7b4)				\
+	METHOD(COMPUTE, INVALIDATE_SAMPLERS, 0x1424)				\
+	METHOD(COMPUTE, SAMPLER_POOL_HIGH, 0x155c)				\
+	METHOD(COMPUTE, SAMPLER_POOL_LOW, 0x1560)				\
+	METHOD(COMPUTE, SAMPLER_POOL_LAST, 0x1564)				\
+	METHOD(COMPUTE, TEXTURE_POOL_HIGH, 0x1574)				\
+	METHOD(COMPUTE, TEXTURE_POOL_LOW, 0x1578)				\
+	METHOD(COMPUTE, TEXTURE_POOL_LAST, 0x157c)				\
 	METHOD(COMPUTE, INVALIDATE_CACHES, 0x1698)				\
 		FIELD(INVALIDATE_INSTRUCTIONS, 0, 0)				\
 		FIELD(INVALIDATE_DATA, 4, 4)					\
@@ -145,7 +170,29 @@ enum hopper_subchannel {
 			VALUE(REMAP_CONSTANT_A, 4)				\
 			VALUE(REMAP_CONSTANT_B, 5)				\
 		FIELD(REMAP_COMPONENT_SIZE_MINUS_1, 17, 16)			\
-		FIELD(REMAP_TARGET_COMPONENTS_MINUS_1, 25, 24)
+		FIELD(REMAP_TARGET_COMPONENTS_MINUS_1, 25, 24)			\
+	/* For an end without a pitch layout: see hopper_texture.h. */		\
+	METHOD(COPY, COPY_TARGET_BLOCK, 0x70c)					\
+		FIELD(TARGET_BLOCK_HEIGHT_LOG2, 7, 4)				\
+		FIELD(TARGET_BLOCK_DEPTH_LOG2, 11, 8)				\
+		FIELD(TARGET_GOB_HEIGHT, 15, 12)				\
+			VALUE(GOB_OF_8_ROWS, 1)					\
+	METHOD(COPY, COPY_TARGET_WIDTH, 0x710)					\
+	METHOD(COPY, COPY_TARGET_ROWS, 0x714)					\
+	METHOD(COPY, COPY_TARGET_PLANES, 0x718)					\
+	METHOD(COPY, COPY_TARGET_PLANE, 0x71c)					\
+	METHOD(COPY, COPY_SOURCE_BLOCK, 0x728)					\
+		FIELD(SOURCE_BLOCK_HEIGHT_LOG2, 7, 4)				\
+		FIELD(SOURCE_BLOCK_DEPTH_LOG2, 11, 8)				\
+		FIELD(SOURCE_GOB_HEIGHT, 15, 12)				\
+	METHOD(COPY, COPY_SOURCE_WIDTH, 0x72c)					\
+	METHOD(COPY, COPY_SOURCE_ROWS, 0x730)					\
+	METHOD(COPY, COPY_SOURCE_PLANES, 0x734)					\
+	METHOD(COPY, COPY_SOURCE_PLANE, 0x738)					\
+	METHOD(COPY, COPY_SOURCE_X, 0x744)					\
+	METHOD(COPY, COPY_SOURCE_Y, 0x748)					\
+	METHOD(COPY, COPY_TARGET_X, 0x74c)					\
+	METHOD(COPY, COPY_TARGET_Y, 0x750)
 /* clang-format on */
 
 #define HOPPER_DEFINE_METHOD(unit, name, offset) \

@@ -10,6 +10,7 @@
 #include "firmware/cpu/channel.h"
 #include "firmware/cpu/guard.h"
 #include "firmware/cpu/scheduler.h"
+#include "firmware/cpu/tiles.h"
 
 #define PIECE (64 * KiB)
 #define PIECE_CYCLES 16000
@@ -21,6 +22,7 @@ struct transfer {
 	u8 *target;
 	const u8 *source; /* NULL for a fill */
 	u64 line_size, size, target_pitch, source_pitch;
+	struct tiles target_tiles, source_tiles;
 	u8 element[MAX_ELEMENT];
 	u32 element_size;
 	bool releases;
@@ -56,7 +58,10 @@ static void move_bytes(const struct transfer *transfer, u64 start, u64 end)
 		u64 size = min_u64(end - start, transfer->line_size - offset);
 		u8 *target = transfer->target + line * transfer->target_pitch + offset;
 
-		if (transfer->source)
+		if (transfer->target_tiles.image.tiled || transfer->source_tiles.image.tiled)
+			tiles_move(&transfer->target_tiles, &transfer->source_tiles, offset, line,
+				   size);
+		else if (transfer->source)
 			memmove(target, transfer->source + line * transfer->source_pitch + offset,
 				size);
 		else
@@ -120,8 +125,7 @@ static void read_transfer(const struct channel *channel, struct transfer *transf
 	bool fills = HOPPER_GET(COPY_REMAP, word);
 
 	command_require(HOPPER_GET(COPY_TRANSFER, word) <= HOPPER_COPY_IN_ORDER &&
-			HOPPER_GET(COPY_TARGET_PITCH_LAYOUT, word) &&
-			(fills || HOPPER_GET(COPY_SOURCE_PITCH_LAYOUT, word)));
+			(!fills || HOPPER_GET(COPY_TARGET_PITCH_LAYOUT, word)));
 	transfer->line_size = regs[REG_COPY_LINE_LENGTH];
 	if (fills) {
 		read_element(channel, transfer);
@@ -136,6 +140,8 @@ static void read_transfer(const struct channel *channel, struct transfer *transf
 	/* The card's pitches are signed, so neither sum below can wrap. */
 	command_require(lines == 1 || (transfer->target_pitch <= INT32_MAX &&
 				       (fills || transfer->source_pitch <= INT32_MAX)));
+	if (!fills && tiles_read(channel, lines, &transfer->target_tiles, &transfer->source_tiles))
+		return;
 	transfer->target = arena_range(CHANNEL_PAIR(channel, COPY_TARGET),
 				       (lines - 1) * transfer->target_pitch + transfer->line_size);
 	if (!fills)

@@ -18,6 +18,7 @@
 #include "firmware/cpu/module.h"
 #include "firmware/cpu/scheduler.h"
 #include "libgpu/util/diag.h"
+#include "uapi/hopper_texture.h"
 
 #define QMD(qmd, name) hopper_qmd_get(qmd, HOPPER_QMD_##name)
 #define QMD_AT(qmd, name, index) hopper_qmd_get(qmd, HOPPER_AT(QMD_##name, index))
@@ -147,6 +148,7 @@ static void read_bank0(const struct hopper_qmd *qmd, const struct heddle_code_en
 	launch->params = address + sizeof(*bank);
 	launch->dynamic_shared = bank->dynamic_shared;
 	launch->grid_id = bank->grid_id;
+	launch->textures.facts = bank->texture_facts;
 	launch->envreg[1] = bank->workspace_high;
 	launch->envreg[2] = bank->workspace_low;
 }
@@ -178,6 +180,19 @@ static void check_memory(const struct channel *channel, const struct hopper_qmd 
 	(void)backing[tpc_size - 1];
 }
 
+static void read_pools(const struct channel *channel, const struct hopper_qmd *qmd,
+		       struct ptx_textures *textures)
+{
+	const u32 *regs = channel->regs;
+
+	if (regs[REG_TEXTURE_HEADER_VERSION] != HOPPER_TEXTURE_VERSION ||
+	    !QMD(qmd, SAMPLER_BY_HEADER))
+		return;
+	textures->headers = CHANNEL_PAIR(channel, TEXTURE_POOL);
+	textures->samplers = CHANNEL_PAIR(channel, SAMPLER_POOL);
+	textures->count = min_u64(regs[REG_TEXTURE_POOL_LAST], regs[REG_SAMPLER_POOL_LAST]) + 1;
+}
+
 void grid_schedule(struct channel *channel, const struct hopper_qmd *qmd)
 {
 	struct ptx_launch launch = { .sm_count = scheduler_cores() };
@@ -193,6 +208,7 @@ void grid_schedule(struct channel *channel, const struct hopper_qmd *qmd)
 	warps = div_round_up(read_shape(qmd, &launch), HOPPER_WARP_SIZE);
 	read_entry(QMD(qmd, PROGRAM_ADDRESS), &entry);
 	read_bank0(qmd, &entry, &launch);
+	read_pools(channel, qmd, &launch.textures);
 	check_memory(channel, qmd, &entry, launch.dynamic_shared);
 	launch.variables = arena_pointer(entry.variables_address);
 	variant = module_variant(&entry, launch.block, launch.grid[0]);

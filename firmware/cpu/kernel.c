@@ -55,6 +55,8 @@ static void on_fault(struct ptx_host *host __unused, enum ptx_fault fault,
 		[PTX_FAULT_STACK] = "a stack overflow",
 		[PTX_FAULT_CALL] = "a call or branch to a bad target",
 		[PTX_FAULT_DEADLOCK] = "a deadlock",
+		[PTX_FAULT_TEXTURE] = "an access to a texture or surface that does not exist",
+		[PTX_FAULT_SURFACE] = "a surface access that is out of range or misaligned",
 	};
 
 	kernel_fail(runner.launch, "%s in block [%u,%u,%u], thread [%u,%u,%u]", causes[fault],

@@ -7,6 +7,7 @@
 #include "libgpu/core/batch.h"
 
 #include "libgpu/core/address.h"
+#include "libgpu/core/array.h"
 #include "libgpu/core/capture.h"
 #include "libgpu/core/fault.h"
 
@@ -128,7 +129,6 @@ static void launch_copy(struct batch *batch, u64 semaphore, u32 kind, u32 flags)
 	     LOW(batch->value), HIGH(batch->value));
 	PUSH(&batch->push, COPY_LAUNCH,
 	     FIELD(COPY_FLUSH, 1) | FIELD(COPY_SEMAPHORE, kind) | FIELD(COPY_PAYLOAD_64, 1) |
-		     FIELD(COPY_SOURCE_PITCH_LAYOUT, 1) | FIELD(COPY_TARGET_PITCH_LAYOUT, 1) |
 		     flags);
 }
 
@@ -137,13 +137,16 @@ static void transfer(struct batch *batch, const struct command *command, u64 to,
 		     u32 length, u32 flags)
 {
 	struct push *push = &batch->push;
+	u32 pitched = FIELD(COPY_SOURCE_PITCH_LAYOUT, 1) | FIELD(COPY_TARGET_PITCH_LAYOUT, 1);
+	bool tiled = command->type == COMMAND_COPY && command->copy.tiled;
 	u64 end_stamp;
 
 	batch_order(batch, TAIL_COPY);
 	end_stamp = trace_start(batch, command);
 	PUSH(push, COPY_SOURCE_HIGH, HIGH(from), LOW(from), HIGH(to), LOW(to));
 	PUSH(push, COPY_LINE_LENGTH, length);
-	if (command->rows.count > 1) {
+	flags |= tiled ? array_push_tiling(push, command->data) : pitched;
+	if (command->rows.count > 1 || tiled) {
 		PUSH(push, COPY_SOURCE_PITCH, command->rows.from_pitch, command->rows.to_pitch);
 		PUSH(push, COPY_LINE_COUNT, command->rows.count);
 		flags |= FIELD(COPY_MULTI_LINE, 1);
@@ -151,7 +154,7 @@ static void transfer(struct batch *batch, const struct command *command, u64 to,
 	/* A launch has one release. The stamp goes first, or the program might exit before it. */
 	if (end_stamp) {
 		launch_copy(batch, end_stamp, HOPPER_COPY_RELEASE_TIMESTAMP, flags);
-		flags = FIELD(COPY_TRANSFER, HOPPER_COPY_NOTHING);
+		flags = FIELD(COPY_TRANSFER, HOPPER_COPY_NOTHING) | pitched;
 	}
 	launch_copy(batch, batch->stream->semaphore.address, HOPPER_COPY_RELEASE, flags);
 	batch->signalled = batch->value;

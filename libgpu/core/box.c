@@ -7,6 +7,7 @@
 #include <assert.h>
 #include <string.h>
 
+#include "libgpu/core/array.h"
 #include "libgpu/core/builtin.h"
 #include "libgpu/core/copy.h"
 #include "libgpu/core/garbage.h"
@@ -25,6 +26,8 @@ gpu_status box_locate(const gpu_box *box, gpu_extent extent, struct place *place
 
 	if (!box)
 		return status_null("a box");
+	if (box_is_array(box))
+		return array_locate(box, extent, place);
 	if (__builtin_mul_overflow(extent.rows - 1, box->row_pitch, &plane) ||
 	    __builtin_add_overflow(plane, extent.width, &plane) ||
 	    __builtin_mul_overflow(extent.planes - 1, box->plane_pitch, &span) ||
@@ -172,6 +175,8 @@ gpu_status gpu_copy_box(gpu_stream *stream, const gpu_box *to_box, const gpu_box
 		return graph_capture_add(
 			stream,
 			&(gpu_work){ GPU_WORK_COPY, .copy = { *to_box, *from_box, extent } });
+	if (box_is_array(to_box) || box_is_array(from_box))
+		return array_copy(stream, to_box, target, from_box, source, extent);
 	to = *to_box;
 	from = *from_box;
 	simplify(&to, &from, &extent);

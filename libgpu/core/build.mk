@@ -4,7 +4,7 @@ BUILTIN_CUBIN := $(O)/obj/libgpu/core/builtin.cubin
 ROUTINES_CUBIN := $(O)/obj/libgpu/core/routines.cubin
 CPPFLAGS_libgpu/core := -DBUILTIN_CUBIN='"$(BUILTIN_CUBIN)"' -DROUTINES_CUBIN='"$(ROUTINES_CUBIN)"'
 
-$(BUILTIN_CUBIN): libgpu/core/builtin.cu
+$(BUILTIN_CUBIN): libgpu/core/builtin.cu libgpu/core/array_end.h uapi/hopper_texture.h
 	$(call step,NVCC) $(NVCC) $(NVCCFLAGS) -cubin -o $@ $<
 $(O)/obj/libgpu/core/builtin.o: $(BUILTIN_CUBIN)
 

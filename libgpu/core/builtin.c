@@ -12,6 +12,8 @@ enum {
 BUILTIN_IMAGE(builtin_cubin, BUILTIN_CUBIN);
 
 static gpu_kernel *kernels[BUILTIN_COUNT][2]; /* for one row, and for several */
+static gpu_kernel *copy_tiles;
+static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 static void register_kernels(void)
 {
@@ -24,6 +26,7 @@ static void register_kernels(void)
 
 	if (gpu_module_register(builtin_cubin, 0, &module))
 		return;
+	gpu_module_kernel(module, "heddle_copy_tiles", &copy_tiles);
 	for (int which = 0; which < BUILTIN_COUNT; which++)
 		for (int rows = 0; rows < 2; rows++)
 			gpu_module_kernel(module, names[which][rows], &kernels[which][rows]);
@@ -44,7 +47,6 @@ bool builtin_should_copy(const gpu_context *context, struct place to, struct pla
 gpu_status builtin_launch_rows(gpu_stream *stream, enum builtin which, u64 to, u64 size, u64 source,
 			       struct rows rows)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	/* A thread for each vector, and enough of them for the bytes at either end. */
 	u32 across =
 		min_u64(align_up(div_round_up(size, THREAD_BYTES), THREAD_BYTES), BLOCK_THREADS);
@@ -68,4 +70,10 @@ gpu_status builtin_launch_rows(gpu_stream *stream, enum builtin which, u64 to, u
 gpu_status builtin_launch(gpu_stream *stream, enum builtin which, u64 to, u64 size, u64 source)
 {
 	return builtin_launch_rows(stream, which, to, size, source, (struct rows){ .count = 1 });
+}
+
+gpu_status builtin_launch_tiles(gpu_stream *stream, const gpu_shape *shape, void *const *args)
+{
+	pthread_once(&once, register_kernels);
+	return copy_tiles ? gpu_launch(stream, copy_tiles, shape, args) : status_no_memory();
 }

@@ -5,6 +5,8 @@
  */
 #include <stdint.h>
 
+#include "libgpu/core/array_end.h"
+
 struct span {
 	uint64_t thread, head, vectors, tail;
 
@@ -85,3 +87,26 @@ static __device__ void fill(char *to, uint64_t size, uint64_t pattern)
 KERNELS(copy, const char *)
 KERNELS(download, const char *)
 KERNELS(fill, uint64_t)
+
+/* To or from an array. Each thread copies @unit bytes, to which everything is aligned. */
+extern "C" __global__ void heddle_copy_tiles(array_end to, array_end from, uint32_t width,
+					     uint32_t rows, uint32_t unit)
+{
+	uint32_t x = (blockIdx.x * blockDim.x + threadIdx.x) * unit;
+	uint32_t y = blockIdx.y * blockDim.y + threadIdx.y, z = blockIdx.z;
+	uint64_t target = hopper_image_at(&to.image, to.x + x, to.y + y, to.z + z);
+	uint64_t source = hopper_image_at(&from.image, from.x + x, from.y + y, from.z + z);
+
+	if (x >= width || y >= rows)
+		return;
+	if (unit == sizeof(uint4))
+		*(uint4 *)target = *(const uint4 *)source;
+	else if (unit == sizeof(uint64_t))
+		*(uint64_t *)target = *(const uint64_t *)source;
+	else if (unit == sizeof(uint32_t))
+		*(uint32_t *)target = *(const uint32_t *)source;
+	else if (unit == sizeof(uint16_t))
+		*(uint16_t *)target = *(const uint16_t *)source;
+	else
+		*(uint8_t *)target = *(const uint8_t *)source;
+}

@@ -27,5 +27,6 @@ bool builtin_should_copy(const gpu_context *context, struct place to, struct pla
 gpu_status builtin_launch(gpu_stream *stream, enum builtin which, u64 to, u64 size, u64 source);
 gpu_status builtin_launch_rows(gpu_stream *stream, enum builtin which, u64 to, u64 size, u64 source,
 			       struct rows rows);
+gpu_status builtin_launch_tiles(gpu_stream *stream, const gpu_shape *shape, void *const *args);
 
 #endif

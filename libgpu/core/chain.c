@@ -14,7 +14,7 @@
 enum {
 	BANK_OFFSET = sizeof(struct hopper_qmd),
 	/* No launch changes the rest of the QMD, or bank 0 between its head and the data,
-	 * except for a kernel with __constant__ variables, and for gang.c. */
+	 * except for a kernel with __constant__ variables, for textures, and for gang.c. */
 	QMD_HEAD = 256,
 	BANK_HEAD = 64,
 };
@@ -53,6 +53,7 @@ static void describe_bank(gpu_context *context, const struct launch *launch, u64
 		bank->reserved_shared = HOPPER_SHARED_RESERVED;
 		bank->cluster_blocks = 1;
 		bank->constants_address = launch->kernel->facts->banks[HOPPER_USER_BANK].address;
+		bank->texture_facts = bank->surface_facts = context->textures.facts_address;
 		bank->params_address = address + sizeof(*bank);
 	}
 	memcpy(bank->block, shape->block, sizeof(bank->block));
@@ -69,7 +70,8 @@ static void put_bank(struct batch *batch, const struct command *command, u64 add
 	u64 offset = batch->last_slot + BANK_OFFSET;
 	u64 constants = command->launch.kernel->facts->banks[HOPPER_USER_BANK].address;
 	bool gang = gang_applies(command->launch.kernel, &command->launch.shape);
-	bool primed = batch->last_primed && !constants && !gang;
+	bool primed = batch->last_primed && !constants && !gang &&
+		      !batch->stream->context->textures.facts_address;
 	struct hopper_bank0 bank;
 
 	describe_bank(batch->stream->context, &command->launch, address, &bank, primed);
@@ -238,6 +240,8 @@ void chain_end(struct batch *batch)
 			     FIELD(INVALIDATE_CONSTANTS, 1));
 		channel->code_version = stream->context->code_version;
 	}
+	if (channel->texture_version != stream->context->textures.version)
+		textures_push(&stream->context->textures, &batch->push, &channel->texture_version);
 	if (batch->chain_stamp)
 		batch_stamp(batch, batch->chain_stamp);
 	PUSH(&batch->push, PCAS_ADDRESS_SHIFTED8, batch->chain_head >> 8);

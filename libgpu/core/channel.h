@@ -41,7 +41,7 @@ struct channel {
 	struct backend_channel *backend;
 	enum backend_engine engine;
 	bool shared, started;
-	u64 code_version;
+	u64 code_version, texture_version;
 	u32 local_size;
 	struct ticket last; /* the lease lasts until this */
 	struct block chain_semaphore; /* in VRAM: counts the chains that lessees have finished */

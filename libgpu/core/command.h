@@ -66,6 +66,7 @@ struct command {
 			bool to_vram, from_vram;
 			bool cpu_only; /* an end is pageable: it waits for an idle stream */
 			bool pipelined; /* it may start before the copy before it has ended */
+			bool tiled; /* an end is an array, which the data describes */
 		} copy;
 		struct fill {
 			u64 to, pattern;

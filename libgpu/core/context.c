@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "libgpu/core/array.h"
 #include "libgpu/core/event.h"
 #include "libgpu/core/exec.h"
 #include "libgpu/core/garbage.h"
@@ -56,6 +57,7 @@ static void init(gpu_context *context, struct device *device)
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		list_init(lists[i]);
 	list_init(&context->execs);
+	list_init(&context->arrays);
 	/* It is held for less time than a thread takes to fall asleep. */
 	context->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 	pthread_mutex_init(&context->load_lock, NULL);
@@ -101,6 +103,8 @@ static void destroy(gpu_context *context)
 	garbage_collect(context);
 	execs_orphan_all(context);
 	modules_unload_all(context);
+	textures_close(context);
+	arrays_free_all_locked(context);
 	memory_free_all_locked(context);
 	events_free_all(context);
 	streams_free_all(context);

@@ -18,6 +18,7 @@
 #include "libgpu/core/heap.h"
 #include "libgpu/core/routines.h"
 #include "libgpu/core/service.h"
+#include "libgpu/core/texture.h"
 #include "libgpu/core/trace.h"
 
 /* A context's own state for process-wide handles, by handle_index(). */
@@ -72,6 +73,8 @@ struct gpu_context {
 	struct check check;
 	struct routines routines;
 	struct trace_stamps stamps;
+	struct textures textures;
+	struct list arrays;
 
 	struct list allocations, buffers;
 	struct borrower borrower;

@@ -82,8 +82,8 @@ static void *reach(gpu_context *context, struct place place, size_t size, size_t
 	return place.cpu ?: buffer_window(context, place.buffer, place.address, size);
 }
 
-static enum backend_engine engine_for(gpu_context *context, struct place to, struct place from,
-				      size_t size)
+enum backend_engine copy_engine_for(gpu_context *context, struct place to, struct place from,
+				    size_t size)
 {
 	if (size < MIN_OVERLAPPED || !context->user_streams || (!to.cpu && !from.cpu))
 		return BACKEND_COMPUTE;
@@ -97,8 +97,8 @@ gpu_status copy_record(gpu_stream *stream, struct place to, struct place from, s
 	size_t limit = from.cpu ? MAX_CPU_WRITE : to.cpu ? MAX_CPU_READ : 0;
 
 	for (size_t done = 0; done < size; done += MAX_COMMAND_COPY) {
-		struct command *command =
-			stream_record(stream, COMMAND_COPY, engine_for(context, to, from, size), 0);
+		struct command *command = stream_record(
+			stream, COMMAND_COPY, copy_engine_for(context, to, from, size), 0);
 
 		if (!command)
 			return GPU_ERROR_OUT_OF_MEMORY;

@@ -5,6 +5,9 @@
 #include "libgpu/core/command.h"
 #include "libgpu/core/memory.h"
 
+enum backend_engine copy_engine_for(gpu_context *context, struct place to, struct place from,
+				    size_t size);
+
 /* Record a copy between places that the stream's GPU can reach. The caller has entered it. */
 gpu_status copy_record(gpu_stream *stream, struct place to, struct place from, size_t size,
 		       bool pipelined);

@@ -7,6 +7,7 @@
 #include "libgpu/core/process.h"
 
 #include "libgpu/core/address.h"
+#include "libgpu/core/array.h"
 #include "libgpu/core/beacon.h"
 #include "libgpu/core/context.h"
 #include "libgpu/core/event.h"
@@ -55,6 +56,7 @@ static void after_fork_in_child(void)
 	interrupts_disown();
 	handle_pool_disown(&stream_pool);
 	handle_pool_disown(&event_pool);
+	handle_pool_disown(&array_pool);
 }
 
 __attribute__((constructor)) static void watch_forks(void)

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "libgpu/core/array.h"
 #include "libgpu/core/copy.h"
 #include "libgpu/core/event.h"
 #include "libgpu/core/fault.h"
@@ -250,7 +251,8 @@ static gpu_status add_copy(gpu_stream *stream, const gpu_work *what)
 	if (status || (to.context == context && from.context == context))
 		return status ?: copy_box(stream, what);
 	if (extent.rows > 1 || extent.planes > 1 || (to.context && to.context != context) ||
-	    (from.context && from.context != context))
+	    (from.context && from.context != context) || box_is_array(&what->copy.to) ||
+	    box_is_array(&what->copy.from))
 		return add_errand(stream, what);
 	status = stream_enter(stream);
 	if (!status)

@@ -42,6 +42,17 @@ enum heddle_copy_flags {
 };
 
 CUresult heddle_copy(CUstream handle, void *to, const void *from, size_t size, unsigned int flags);
+
+/* A pointer, or a place in an array from which bytes run on from row to row. */
+struct heddle_span {
+	const void *base;
+	bool is_array;
+	size_t x, y;
+};
+
+CUresult heddle_copy_spans(CUstream handle, struct heddle_span to, struct heddle_span from,
+			   size_t size, unsigned int flags);
+
 /* Here the extent's width counts elements of @width bytes. */
 CUresult heddle_fill(CUstream handle, const gpu_box *to, u32 value, unsigned int width,
 		     gpu_extent extent, unsigned int flags);

@@ -24,7 +24,7 @@
 #include "libgpu/loader/image.h"
 
 #define INSTRUCTION_SIZE 16
-#define LACK_TEXTURES "it uses textures or surfaces, which Heddle does not yet support"
+#define LACK_TEXTURES "it uses texture or surface references, and Heddle supports only objects"
 
 /* The low bits are the routines that a function calls, by enum program_routine_id. */
 enum cubin_trait {

@@ -199,10 +199,6 @@ enum opcode {
 	OP_CALL_RELATIVE_REGISTER = 0x344,
 	OP_LOP3_IMMEDIATE = 0x812,
 	OP_CALL_RELATIVE = 0x944,
-	OP_FIRST_TEXTURE = 0xf60, /* TEX, TLD4, TLD, TMML, TXD, TXQ */
-	OP_LAST_TEXTURE = 0xf6f,
-	OP_FIRST_SURFACE = 0xf93, /* SUATOM, SULD, SUST, SURED */
-	OP_LAST_SURFACE = 0xf9f,
 };
 
 #define OPCODE(words) ((words)[0] & 0xfff)
@@ -249,10 +245,6 @@ static void read_instructions(struct cubin_section *function)
 		case OP_LOP3_IMMEDIATE:
 			if (DESTINATION(words) == STACK_POINTER)
 				function->traits |= TRAIT_UNBOUNDED_STACK;
-			break;
-		case OP_FIRST_TEXTURE ... OP_LAST_TEXTURE:
-		case OP_FIRST_SURFACE ... OP_LAST_SURFACE:
-			function->lack = LACK_TEXTURES;
 			break;
 		}
 	}

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "libgpu/loader/cubin.h"
+#include "uapi/hopper_texture.h"
 
 enum reloc_kind {
 	UNKNOWN,
@@ -88,6 +89,9 @@ static u64 symbol_address(const struct cubin *cubin, const struct cubin_symbol *
 
 	if (cubin_routine_of(symbol) < PROGRAM_ROUTINES)
 		return cubin->routines[cubin_routine_of(symbol)].address;
+	if (!strcmp(symbol->name, ".nv.unified.texrefDescSize") ||
+	    !strcmp(symbol->name, ".nv.surfrefDescSize"))
+		return sizeof(union hopper_texture_facts);
 	if (!section || !section->region || (section->bank >= 0 && kind == OWN_SPACE))
 		return symbol->value;
 	return cubin_address(section) + symbol->value;

@@ -2,7 +2,7 @@
 # Each folder here is one program. All but heddle test CUDA's behaviour, and pass on NVIDIA's
 # stack too. They have no search path of their own, so they get Heddle from `heddle run`.
 
-CUDA_TESTS := driver runtime graph per_thread heddle
+CUDA_TESTS := driver runtime graph texture per_thread heddle
 TESTS += $(addprefix $(O)/selftests/cuda/,$(CUDA_TESTS))
 
 $(O)/obj/selftests/cuda/per_thread/%.o: NVCCFLAGS += --default-stream per-thread

@@ -96,15 +96,11 @@ EACH_FORM(lookups)
 	CHECK(!program_kernel_at(fake.program, 0));
 }
 
-EACH_FORM(only_kernels_that_lack_something_are_unsupported)
+EACH_FORM(kernels_with_textures_and_surfaces_are_supported)
 {
-	unsigned int count = 0;
-
-	CHECK_SAYS(fake_kernel("samples")->unsupported, "textures");
-	CHECK_SAYS(fake_kernel("stores_to_surface")->unsupported, "surfaces");
+	CHECK(fake_kernel("samples") && fake_kernel("stores_to_surface"));
 	for (u32 i = 0; i < fake.program->kernel_count; i++)
-		count += !!fake.program->kernels[i].unsupported;
-	CHECK_EQ(count, 2);
+		CHECK(!fake.program->kernels[i].unsupported);
 }
 
 EACH_FORM(kernels_tell_what_they_need)

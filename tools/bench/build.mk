@@ -29,6 +29,7 @@ BENCH_LIBS_driver = $(LIBCUDA)
 BENCH_LIBS_native = -L$(O)/lib -lgpu -Wl,-rpath='$$ORIGIN/..'
 BENCH_LIBS_opencl = -lOpenCL
 $(BENCH)-runtime: $(BENCH_OBJ)/kernels.o $(BENCH_OBJ)/ptx.o $(LIBCUDART)
+$(BENCH)-driver: $(BENCH_OBJ)/driver_arrays.o
 $(BENCH_WORKLOADS): $(BENCH)-%: $(call objects,tools/bench/workload) $(BENCH_OBJ)/%.o \
 		$(BENCH_OBJ)/%_calls.o $(BENCH_OBJ)/images.o $(LIBCUDA)
 	$(call link,$(BENCH_LIBS_$*) -lm -Xlinker -rpath-link=$(O)/lib:$(O)/lib/heddle)

@@ -38,6 +38,12 @@
 	FLOW("pool-launch", pooled, 0, 50, "50 times allocate, fill and free in stream order")		\
 	FLOW("replay", replay, 0, 30, "launch a graph of 30 kernels and wait")
 
+#define CORNER_ARRAY_COPIES(CALL, name, function, text)					\
+	CALL("call-array-" name "-3k", array_##function##_3k, text " and wait, 3 kB")		\
+	CALL("call-array-" name "-90k", array_##function##_90k, text " and wait, 90 kB")	\
+	CALL("call-array-" name "-5m", array_##function##_5m, text " and wait, 5 MB")		\
+	CALL("call-array-" name "-3d", array_##function##_volume, text " and wait, 5 MB in 3-D")
+
 /* CALL(name, function, description): each interface that has it defines call_FUNCTION(). */
 #define CORNER_CALLS(CALL)										\
 	CALL("call-attribute", attribute, "ask for a device's attribute")				\
@@ -53,6 +59,14 @@
 	CALL("call-alloc", alloc, "allocate and free 700 kB on the device")				\
 	CALL("call-pinned", pinned, "allocate and free 700 kB of pinned memory")			\
 	CALL("call-register", register, "register and unregister 5 MB")					\
+	CALL("call-array-create", array, "create and destroy an array of 700 kB")			\
+	CALL("call-array-texture", texture, "create and destroy a texture object")			\
+	CALL("call-array-surface", surface, "create and destroy a surface object")			\
+	CORNER_ARRAY_COPIES(CALL, "in-pageable", in_pageable, "pageable memory to an array")		\
+	CORNER_ARRAY_COPIES(CALL, "in-pinned", in_pinned, "pinned memory to an array")			\
+	CORNER_ARRAY_COPIES(CALL, "out-pageable", out_pageable, "an array to pageable memory")		\
+	CORNER_ARRAY_COPIES(CALL, "out-pinned", out_pinned, "an array to pinned memory")		\
+	CORNER_ARRAY_COPIES(CALL, "within", within, "device memory to an array")			\
 	CALL("call-module", module, "load a module, find a kernel, and unload it")			\
 	CALL("call-graph", graph, "build a graph of 16 fills, instantiate it, and destroy both")	\
 	CALL("call-context", context, "create and destroy a context")					\

@@ -68,7 +68,7 @@ static void usage(FILE *to)
 		if (rows[i].kind == CORNER && rows[i - 1].kind != CORNER)
 			fputs("\nThe corners, each also on eight threads as NAME-8:\n\n", to);
 		if (rows[i].text)
-			fprintf(to, "  %-20s%s\n", rows[i].name, rows[i].text);
+			fprintf(to, "  %-28s%s\n", rows[i].name, rows[i].text);
 	}
 }
 
@@ -296,7 +296,7 @@ static bool print_table(const struct bench *bench)
 	bool compare = bench->first_stack == STACK_NVIDIA, failed = false;
 	unsigned int targets = 0, missed = 0;
 
-	printf("\n%-22s%-9s%-4s", "row", "API", "unit");
+	printf("\n%-32s%-9s%-4s", "row", "API", "unit");
 	for (enum stack stack = bench->first_stack; stack < STACKS; stack++)
 		printf("%10s", stack_name(stack));
 	puts(compare ? "     ratio  target" : "");
@@ -307,7 +307,7 @@ static bool print_table(const struct bench *bench)
 			if (!bench->wanted[i] || !bench->api_wanted[api] ||
 			    is_blank(&cells[STACK_HEDDLE]))
 				continue;
-			printf("%-22s%-9s%-4s", rows[i].name, apis[api], rows[i].unit);
+			printf("%-32s%-9s%-4s", rows[i].name, apis[api], rows[i].unit);
 			for (enum stack stack = bench->first_stack; stack < STACKS; stack++) {
 				print_cell(&cells[stack]);
 				failed |= cells[stack].failed;

@@ -191,6 +191,9 @@ void emit_atomic(struct ptx_emitter *e, struct node *node);
 /* watch.c: comes before the node's own code. */
 void emit_watch(struct ptx_emitter *e, const struct node *node);
 
+/* emit_texture.c */
+void emit_texture(struct ptx_emitter *e, struct node *node);
+
 /* emit_warp.c */
 void emit_warp(struct ptx_emitter *e, struct node *node);
 

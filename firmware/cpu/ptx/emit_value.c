@@ -361,6 +361,9 @@ void emit_node(struct ptx_emitter *e, struct node *node)
 		RUNTIME(e, ptx_rt_fault, i64(e, node->decoded.mode),
 			op(e, LLVMAdd, first_thread(e), lowest_bit(e, mask_bits(e, e->mask))));
 		break;
+	case KIND_TEXTURE:
+		emit_texture(e, node);
+		break;
 	case KIND_SERVICE:
 		emit_service(e, node);
 		break;

@@ -43,6 +43,13 @@ static const struct ptx_op own_ops[] = {
 	{ "redux", NULL, EFFECT, KIND_REDUX },
 	{ "elect", NULL, EFFECT, KIND_ELECT },
 	{ "activemask", NULL, 0, KIND_ACTIVEMASK },
+	{ "tex", NULL, 0, KIND_TEXTURE },
+	{ "tld4", NULL, 0, KIND_TEXTURE },
+	{ "txq", NULL, 0, KIND_TEXTURE },
+	{ "suq", NULL, 0, KIND_TEXTURE },
+	{ "suld", NULL, EFFECT, KIND_TEXTURE },
+	{ "sust", NULL, ACTION, KIND_TEXTURE },
+	{ "sured", NULL, ACTION, KIND_TEXTURE },
 	/* Hints. A sleep may last no time, and grids here never overlap those they depend on. */
 	{ "prefetch", NULL, ACTION, KIND_NOTHING },
 	{ "prefetchu", NULL, ACTION, KIND_NOTHING },
@@ -321,6 +328,8 @@ static bool decode(struct ptx_lower *l, struct decoded *d)
 		return decode_warp(l, d);
 	case KIND_ACTIVEMASK:
 		return operands_are(insn, "w", 1);
+	case KIND_TEXTURE:
+		return texture_decode(l);
 	case KIND_VALUE:
 	case KIND_NOTHING:
 		l->modifiers_read = ~0u;

@@ -183,6 +183,24 @@ static struct ptx_operand parse_operand(struct parser *p, struct operands *list,
 	return operand;
 }
 
+/* Both [a, {x, y}] and {r, g, b, a}|p become one vector. */
+static struct ptx_operand parse_texture_operand(struct parser *p, struct operands *list)
+{
+	struct ptx_operand operand = { .form = PTX_VECTOR, .first = list->atom_count };
+	bool bracket = lexer_accept(&p->lexer, "[");
+
+	do {
+		if (lexer_accept(&p->lexer, "{"))
+			parse_list(p, list, "}");
+		else
+			parse_atoms(p, list);
+	} while (lexer_accept(&p->lexer, bracket ? "," : "|"));
+	if (bracket)
+		lexer_expect(&p->lexer, "]");
+	operand.count = list->atom_count - operand.first;
+	return operand;
+}
+
 static void parse_instruction(struct parser *p, struct token opcode, struct ptx_atom guard);
 static void parse_block(struct parser *p);
 
@@ -227,7 +245,10 @@ static void parse_instruction(struct parser *p, struct token opcode, struct ptx_
 		    (insn->operand_count && !lexer_accept(&p->lexer, ",")))
 			lexer_expected(&p->lexer, ";");
 		list.operands[insn->operand_count++] =
-			parse_operand(p, &list, !insn->op->lower && insn->op->arg == KIND_CALL);
+			!insn->op->lower && insn->op->arg == KIND_TEXTURE ?
+				parse_texture_operand(p, &list) :
+				parse_operand(p, &list,
+					      !insn->op->lower && insn->op->arg == KIND_CALL);
 	}
 	if (insn->op->flags & PTX_OP_CARRY)
 		add_atom(p, &list, carry);

@@ -102,6 +102,7 @@ enum kind {
 	KIND_REDUX,
 	KIND_ELECT,
 	KIND_ACTIVEMASK,
+	KIND_TEXTURE, /* and surface */
 	/* These have no spelling in PTX. */
 	KIND_SPECIAL,
 	KIND_TALLY,
@@ -196,6 +197,9 @@ enum special {
 	SPECIAL_WINDOW, /* the generic address of a space's address 0 */
 	SPECIAL_VARIABLE, /* a variable's address */
 };
+
+/* emit_texture.c */
+bool texture_decode(struct ptx_lower *l);
 
 /* parse.c */
 void parse_unit(struct source *source, const struct ptx_unit *unit);

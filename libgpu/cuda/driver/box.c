@@ -1,26 +1,27 @@
 // SPDX-License-Identifier: MIT
 /* Two- and three-dimensional copies and fills. */
-#include "libgpu/cuda/driver/driver.h"
+#include "libgpu/cuda/driver/array.h"
 
 /* One end of a CUDA_MEMCPY3D. */
 struct end {
 	CUmemorytype type;
 	const void *host;
 	CUdeviceptr device;
+	CUarray array;
 	size_t x, y, z, pitch, height;
 };
 
 #define END(params, side)                                                                        \
 	((struct end){ (params)->side##MemoryType, (params)->side##Host, (params)->side##Device, \
-		       (params)->side##XInBytes, (params)->side##Y, (params)->side##Z,           \
-		       (params)->side##Pitch, (params)->side##Height })
+		       (params)->side##Array, (params)->side##XInBytes, (params)->side##Y,       \
+		       (params)->side##Z, (params)->side##Pitch, (params)->side##Height })
 
 static CUresult end_box(struct end end, gpu_box *box)
 {
 	u64 base = end.type == CU_MEMORYTYPE_HOST ? (u64)end.host : end.device;
 
 	if (end.type == CU_MEMORYTYPE_ARRAY)
-		return heddle_unsupported("a copy to or from an array");
+		return array_box(end.array, end.x, end.y, end.z, box);
 	if (end.type < CU_MEMORYTYPE_HOST || end.type > CU_MEMORYTYPE_UNIFIED)
 		return CUDA_ERROR_INVALID_VALUE;
 	*box = (gpu_box){ (void *)(base + (end.z * end.height + end.y) * end.pitch + end.x),
@@ -50,7 +51,7 @@ static CUresult copy_3d(CUstream handle, const CUDA_MEMCPY3D *params, unsigned i
 #define SAME(name) .name = params->name
 #define SAME_END(side)                                                                      \
 	SAME(side##MemoryType), SAME(side##Host), SAME(side##Device), SAME(side##XInBytes), \
-		SAME(side##Y), SAME(side##Pitch)
+		SAME(side##Y), SAME(side##Array), SAME(side##Pitch)
 
 static CUresult copy_2d(CUstream handle, const CUDA_MEMCPY2D *params, unsigned int flags)
 {

@@ -10,7 +10,7 @@
  *	host to host          for the copy                     for the copy
  *	fill                  for the fill, in host memory     none
  */
-#include "libgpu/cuda/driver/driver.h"
+#include "libgpu/cuda/driver/array.h"
 
 /*
  * Many programs use a synchronous upload at once from a non-blocking stream. CUDA does not promise
@@ -47,6 +47,18 @@ static CUresult follow_owner(CUstream handle, gpu_context *owner)
 	return result_of(gpu_stream_wait(gpu_context_stream(owner)));
 }
 
+static enum place place_of_box(const gpu_box *box, gpu_context **owner, bool *any_array)
+{
+	gpu_array *array = gpu_box_array(box, NULL);
+	gpu_array_info info;
+
+	if (!array)
+		return place_of(box->pointer, owner);
+	*owner = gpu_array_describe(array, &info) ? NULL : info.context;
+	*any_array = true;
+	return DEVICE;
+}
+
 CUresult copy_in_stream(CUstream handle, const gpu_box *to_box, const gpu_box *from_box,
 			gpu_extent extent, unsigned int flags)
 {
@@ -55,13 +67,13 @@ CUresult copy_in_stream(CUstream handle, const gpu_box *to_box, const gpu_box *f
 	gpu_context *to_owner, *from_owner;
 	enum place target, source;
 	gpu_stream *stream;
-	bool wait;
+	bool wait, any_array = false;
 
 	TRY(stream_get(handle, &stream));
 	if (!extent.width || !extent.rows || !extent.planes)
 		return CUDA_SUCCESS;
-	target = place_of(to, &to_owner);
-	source = place_of(from, &from_owner);
+	target = place_of_box(to_box, &to_owner, &any_array);
+	source = place_of_box(from_box, &from_owner, &any_array);
 	if (!to || !from || (flags & COPY_TO_DEVICE && target == PAGEABLE) ||
 	    (flags & COPY_FROM_DEVICE && source == PAGEABLE))
 		return CUDA_ERROR_INVALID_VALUE;
@@ -76,7 +88,7 @@ CUresult copy_in_stream(CUstream handle, const gpu_box *to_box, const gpu_box *f
 		wait = target != DEVICE || source != DEVICE;
 	}
 	/* libgpu's ranges must not overlap, and programs do copy a buffer onto itself. */
-	if (extent.rows > 1 || extent.planes > 1)
+	if (extent.rows > 1 || extent.planes > 1 || any_array)
 		TRY(result_of(gpu_copy_box(stream, to_box, from_box, extent)));
 	else if (to != from)
 		TRY(result_of(gpu_copy(stream, to, from, size)));

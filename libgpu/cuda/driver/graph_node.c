@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Nodes: each type's parameters as a gpu_work and back, and the calls that take them. */
+#include "libgpu/cuda/driver/array.h"
 #include "libgpu/cuda/driver/graph.h"
 
 static CUresult kernel_work(const CUDA_KERNEL_NODE_PARAMS_v1 *params, gpu_work *work)
@@ -102,11 +103,14 @@ static CUmemorytype memory_type(const void *pointer)
 
 static CUDA_MEMCPY3D copy_params(const gpu_work *work)
 {
-	return (CUDA_MEMCPY3D){
+	CUDA_MEMCPY3D params = {
 		BOX_PARAMS(src, work->copy.from),	 BOX_PARAMS(dst, work->copy.to),
 		.WidthInBytes = work->copy.extent.width, .Height = work->copy.extent.rows,
 		.Depth = work->copy.extent.planes,
 	};
+
+	array_restore_params(&work->copy.to, &work->copy.from, &params);
+	return params;
 }
 
 static CUresult fill_work(const CUDA_MEMSET_NODE_PARAMS *params, gpu_work *work)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Two- and three-dimensional allocations, copies and fills. */
-#include "libgpu/cuda/runtime/runtime.h"
+#include "libgpu/cuda/runtime/array.h"
 
 const struct copy_direction copy_directions[cudaMemcpyDefault + 1] = {
 	[cudaMemcpyHostToHost] = { CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_HOST },
@@ -15,7 +15,7 @@ const struct copy_direction copy_directions[cudaMemcpyDefault + 1] = {
 	.side##Host = params->side##Ptr.ptr, .side##Device = (CUdeviceptr)params->side##Ptr.ptr, \
 	.side##XInBytes = params->side##Pos.x, .side##Y = params->side##Pos.y,                   \
 	.side##Z = params->side##Pos.z, .side##Pitch = params->side##Ptr.pitch,                  \
-	.side##Height = params->side##Ptr.ysize
+	.side##Height = params->side##Ptr.ysize, .side##Array = (CUarray)params->side##Array
 
 CUresult copy_for_driver(const struct cudaMemcpy3DParms *params, CUDA_MEMCPY3D *to)
 {
@@ -30,7 +30,7 @@ CUresult copy_for_driver(const struct cudaMemcpy3DParms *params, CUDA_MEMCPY3D *
 		.Height = params->extent.height,
 		.Depth = params->extent.depth,
 	};
-	return CUDA_SUCCESS;
+	return array_count_bytes(to);
 }
 
 static CUresult copy_3d(CUstream stream, const struct cudaMemcpy3DParms *params, bool async)
@@ -40,7 +40,8 @@ static CUresult copy_3d(CUstream stream, const struct cudaMemcpy3DParms *params,
 
 	if (result)
 		return result;
-	if (copy.Height > 1 && copy.WidthInBytes > min_u64(copy.srcPitch, copy.dstPitch))
+	if (copy.Height > 1 && ((!copy.srcArray && copy.WidthInBytes > copy.srcPitch) ||
+				(!copy.dstArray && copy.WidthInBytes > copy.dstPitch)))
 		return (CUresult)cudaErrorInvalidPitchValue;
 	if (async)
 		return cuMemcpy3DAsync_v2(&copy, stream);

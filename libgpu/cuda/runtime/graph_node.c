@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Nodes. Each type's parameters become the driver's CUgraphNodeParams. */
-#include "libgpu/cuda/runtime/runtime.h"
+#include "libgpu/cuda/runtime/array.h"
 
 SAME_LAYOUT(struct cudaKernelNodeParams, CUDA_KERNEL_NODE_PARAMS_v1);
 SAME_LAYOUT(struct cudaMemsetParams, CUDA_MEMSET_NODE_PARAMS);
@@ -156,6 +156,7 @@ static CUresult get_copy(cudaGraphNode_t node, struct cudaMemcpy3DParms *params)
 		.extent = { copy.WidthInBytes, copy.Height, copy.Depth },
 		.kind = kind,
 	};
+	array_count_elements(&copy, params);
 	return CUDA_SUCCESS;
 }
 

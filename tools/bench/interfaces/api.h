@@ -68,6 +68,14 @@ struct api {
 
 extern const struct api api;
 
+enum corner_array {
+	ARRAY_3k,
+	ARRAY_90k,
+	ARRAY_5m,
+	ARRAY_volume,
+	CORNER_ARRAYS,
+};
+
 /* What one thread of a corner owns. The buffers hold CORNER_MAX_SIZE bytes twice over. */
 struct lane {
 	void *streams[2], *events[2], *timers[2];
@@ -76,6 +84,7 @@ struct lane {
 	u32 *word;
 	u32 expected; /* of the word */
 	void *exec;
+	void *arrays[CORNER_ARRAYS]; /* made at first use */
 };
 
 #define DECLARE_CALL(name, function, text) \

@@ -26,6 +26,8 @@ enum ptx_fault {
 	PTX_FAULT_STACK, /* a thread's calls outgrew its local memory */
 	PTX_FAULT_CALL, /* a call or a branch through a bad pointer or index */
 	PTX_FAULT_DEADLOCK, /* all of a block's threads wait for each other */
+	PTX_FAULT_TEXTURE, /* a handle with no valid header */
+	PTX_FAULT_SURFACE, /* an access that is misaligned, or out of range with .trap */
 };
 
 /* What a kernel may call outside its module, one thread at a time. */
@@ -41,6 +43,12 @@ struct ptx_thread {
 	u32 block[3], thread[3];
 };
 
+/* The GPU addresses of the tables in uapi/hopper_texture.h, and how many entries they have. */
+struct ptx_textures {
+	u64 headers, samplers, facts;
+	u64 count;
+};
+
 struct ptx_launch {
 	const void *entry; /* PTX_ENTRY_SYMBOL */
 	const u64 *variables; /* the GPU address of each of the module's variables */
@@ -50,6 +58,7 @@ struct ptx_launch {
 	u32 sm_count;
 	u64 grid_id;
 	u32 envreg[3]; /* %envreg0 to %envreg2; the others are zero */
+	struct ptx_textures textures;
 };
 
 struct ptx_context;

@@ -5,6 +5,7 @@
 
 #include "firmware/cpu/ptx/runtime/abi.h"
 #include "firmware/cpu/ptx/runtime/matrix.h"
+#include "firmware/cpu/ptx/runtime/texture.h"
 #include "firmware/cpu/ptx/runtime/watch.h"
 
 #define SYMBOL(name)        \
@@ -28,6 +29,7 @@ const void *ptx_runtime_symbol(const char *name)
 		SYMBOL(ptx_rt_barrier),
 		SYMBOL(ptx_rt_meet),
 		SYMBOL(ptx_rt_watch),
+		SYMBOL(ptx_rt_texture),
 		SYMBOL(ptx_matrix_move),
 		SYMBOL(ptx_matrix_multiply),
 		SYMBOL(ptx_matrix_multiply_quads),
