@@ -3,9 +3,9 @@
 #
 #   make fuzz [FUZZ='ptx cubin'] [FUZZ_SECONDS=600]   run each in turn; see long.sh
 
-TEST_PACKAGES += clang libclang-rt-dev
+TEST_PACKAGES += clang-22 libclang-rt-22-dev
 
-FUZZ_CC ?= clang
+FUZZ_CC ?= clang-22
 FUZZ ?= $(basename $(notdir $(wildcard selftests/fuzz/targets/*.c)))
 FUZZ_SECONDS ?= 600
 FUZZER := $(O)/selftests/data/fuzz
