@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 # Three of the examples, as a project of your own would build them against an installed Heddle.
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 4.4)
 set(CMAKE_CUDA_ARCHITECTURES 90)
 project(examples C CUDA)
 find_package(Heddle REQUIRED)

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 
-TEST_PACKAGES += cmake groff-base $(DEB_PACKAGES)
+TEST_PACKAGES += groff-base $(DEB_PACKAGES)
 TESTS += $(call test_programs,install,sh)
 
 $(O)/selftests/install/%: selftests/install/%.sh | $(O)/selftests/tap.sh

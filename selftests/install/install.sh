@@ -54,7 +54,7 @@ check program_from_before_versions gives 0 '' env LD_LIBRARY_PATH=moved/lib ./ol
 
 mkdir project
 cat >project/CMakeLists.txt <<-'END'
-	cmake_minimum_required(VERSION 3.18)
+	cmake_minimum_required(VERSION 4.4)
 	project(test C)
 	find_package(Heddle 0.1 REQUIRED)
 	add_executable(native "${EXAMPLES}/native.c")
