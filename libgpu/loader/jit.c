@@ -3,6 +3,9 @@
  * PTX to machine code, by NVIDIA's nvJitLink. The library is large and slow to open, so results
  * are cached on disk and it is opened only for a miss. That is also why its version is no part of
  * the key: the code from any version is right.
+ *
+ * A machine may have several versions, and each refuses code from a later toolkit. So when one
+ * fails, the search goes on for a newer one.
  */
 #include <dlfcn.h>
 #include <libgen.h>
@@ -41,6 +44,7 @@ struct jit {
 #define DECLARE(name, ...) int (*name)(__VA_ARGS__);
 	JIT_CALLS(DECLARE)
 #undef DECLARE
+	unsigned int version; /* as in 13005 */
 };
 
 static void *find_call(void *library, const char *call, int major)
@@ -54,22 +58,31 @@ static void *find_call(void *library, const char *call, int major)
 /* The library stays open for later modules. */
 static bool open_at(struct jit *jit, const char *top, const char *below, int major)
 {
+	int (*get_version)(unsigned int *major, unsigned int *minor);
+	unsigned int version[2] = { major, 0 };
 	char path[PATH_MAX];
 	bool complete = true;
+	struct jit found;
 	void *library;
 
-	if (!top ||
-	    snprintf(path, sizeof(path), "%s%slibnvJitLink.so.%d", top, below, major) >= PATH_MAX)
+	if (snprintf(path, sizeof(path), "%s%slibnvJitLink.so.%d", top, below, major) >= PATH_MAX)
 		return false;
 	library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
 	if (!library)
 		return false;
-#define FIND(name, ...)                               \
-	jit->name = find_call(library, #name, major); \
-	complete = complete && jit->name;
+	get_version = dlsym(library, "nvJitLinkVersion");
+	if (get_version)
+		get_version(&version[0], &version[1]);
+	found.version = 1000 * version[0] + version[1];
+#define FIND(name, ...)                                \
+	found.name = find_call(library, #name, major); \
+	complete = complete && found.name;
 	JIT_CALLS(FIND)
 #undef FIND
-	return complete;
+	if (!complete || found.version <= jit->version)
+		return false;
+	*jit = found;
+	return true;
 }
 
 static bool open_in_toolkit(struct jit *jit, const char *top, int major)
@@ -78,7 +91,8 @@ static bool open_in_toolkit(struct jit *jit, const char *top, int major)
 	       (open_at(jit, top, "/lib64/", major) || open_at(jit, top, "/lib/", major));
 }
 
-static gpu_status jit_open(struct jit *jit)
+/* Replace @jit with the first that is newer. */
+static bool open_newer(struct jit *jit)
 {
 	char own[PATH_MAX], nvcc[PATH_MAX];
 	const char *toolkits[] = {
@@ -91,16 +105,14 @@ static gpu_status jit_open(struct jit *jit)
 		"/opt/cuda",
 	};
 
-	for (int major = 13; major >= 12; major--) {
+	for (int major = 13; major >= 12 && 1000U * (major + 1) > jit->version; major--) {
 		if (open_at(jit, "", "", major))
-			return GPU_OK;
+			return true;
 		for (size_t i = 0; i < ARRAY_SIZE(toolkits); i++)
 			if (open_in_toolkit(jit, toolkits[i], major))
-				return GPU_OK;
+				return true;
 	}
-	return diag(
-		GPU_ERROR_NO_COMPILER,
-		"the module must be compiled for this GPU, and libnvJitLink.so.13 was not found: set CUDA_HOME to a CUDA toolkit, add the library's folder to LD_LIBRARY_PATH, or build the module with nvcc -arch=native");
+	return false;
 }
 
 static gpu_status report(const struct jit *jit, void *linker, int error)
@@ -111,7 +123,10 @@ static gpu_status report(const struct jit *jit, void *linker, int error)
 	if (log && size && !jit->GetErrorLog(linker, log) && *log) {
 		for (size = strlen(log); size && log[size - 1] == '\n'; size--)
 			log[size - 1] = '\0';
-		diag_set("nvJitLink cannot compile the module: %s", log);
+		diag_set("nvJitLink cannot compile the module: %s%s", log,
+			 strstr(log, "Unsupported .version") ?
+				 "\nSet CUDA_HOME to a toolkit as new as the one that built it." :
+				 "");
 	} else {
 		diag_set("nvJitLink cannot compile the module (its error %d)", error);
 	}
@@ -144,25 +159,38 @@ static gpu_status run_linker(const struct jit *jit, void *linker, const struct c
 	return error ? report(jit, linker, error) : GPU_OK;
 }
 
-static gpu_status compile(const char *option, const struct code *inputs, unsigned int count,
-			  struct code *cubin)
+static gpu_status compile_with(const struct jit *jit, const char *option, const struct code *inputs,
+			       unsigned int count, struct code *cubin)
 {
-	struct jit jit;
-	gpu_status status = jit_open(&jit);
 	void *linker = NULL;
+	gpu_status status;
 	int error;
 
-	if (status)
-		return status;
 	/* Its own cache would load libcuda, to reach that library's private tables. */
-	error = jit.Create(&linker, 2, (const char *[]){ option, "-no-cache" });
+	error = jit->Create(&linker, 2, (const char *[]){ option, "-no-cache" });
 	if (error)
 		status = diag(GPU_ERROR_NO_COMPILER, "nvJitLink is too old for %s (its error %d)",
 			      option, error);
 	else
-		status = run_linker(&jit, linker, inputs, count, cubin);
+		status = run_linker(jit, linker, inputs, count, cubin);
 	if (linker)
-		jit.Destroy(&linker);
+		jit->Destroy(&linker);
+	return status;
+}
+
+static gpu_status compile(const char *option, const struct code *inputs, unsigned int count,
+			  struct code *cubin)
+{
+	struct jit jit = {};
+	gpu_status status;
+
+	if (!open_newer(&jit))
+		return diag(
+			GPU_ERROR_NO_COMPILER,
+			"the module must be compiled for this GPU, and libnvJitLink.so.13 was not found: set CUDA_HOME to a CUDA toolkit, add the library's folder to LD_LIBRARY_PATH, or build the module with nvcc -arch=native");
+	do
+		status = compile_with(&jit, option, inputs, count, cubin);
+	while (status && open_newer(&jit));
 	return status;
 }
 

@@ -151,6 +151,13 @@ TEST(an_error_in_ptx_comes_with_its_line)
 	CHECK_SAYS(diag_get(), "frobnicate");
 }
 
+TEST(ptx_from_a_later_toolkit_says_how_to_compile_it)
+{
+	CHECK_EQ(load_text(".version 9.9\n.target sm_90\n.address_size 64\n" BODY),
+		 GPU_ERROR_INVALID_PTX);
+	CHECK_SAYS(diag_get(), "Set CUDA_HOME");
+}
+
 TEST(a_foreign_file_is_refused_with_no_compiler)
 {
 	static const char *const texts[] = { "\n", "__global__ void k() {}", "/* .version",
