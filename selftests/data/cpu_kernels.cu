@@ -26,7 +26,7 @@ KERNEL(number_threads)
 	uint64_t block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
 	uint64_t index = block * blockDim.x + threadIdx.x;
 
-	data[index] += index + value;
+	data[index] = data[index] + index + value;
 }
 
 KERNEL(read_variables)
@@ -96,8 +96,10 @@ KERNEL(use_heap)
 	uint64_t size = 1 + value * threadIdx.x;
 	volatile uint8_t *bytes = (uint8_t *)malloc(size);
 
-	if (bytes)
-		bytes[0] = bytes[size - 1] = threadIdx.x;
+	if (bytes) {
+		bytes[0] = threadIdx.x;
+		bytes[size - 1] = threadIdx.x;
+	}
 	__syncthreads();
 	if (bytes && bytes[0] == threadIdx.x && bytes[size - 1] == threadIdx.x)
 		add(data, 1);

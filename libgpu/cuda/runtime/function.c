@@ -2,6 +2,7 @@
 /* A kernel's attributes and occupancy. */
 #include <string.h>
 
+#include "libgpu/cuda/later.h"
 #include "libgpu/cuda/runtime/runtime.h"
 
 /* The runtime has its own code for a kernel that does not exist. */
@@ -85,6 +86,10 @@ FORWARD_KERNEL(cudaFuncGetName, (const char **name, const void *function),
 FORWARD_KERNEL(cudaFuncGetParamInfo,
 	       (const void *function, size_t index, size_t *offset, size_t *size),
 	       cuFuncGetParamInfo(kernel, index, offset, size))
+#if CUDART_VERSION >= 13000
+FORWARD_KERNEL(cudaFuncGetParamCount, (const void *function, size_t *count),
+	       cuFuncGetParamCount(kernel, count))
+#endif
 FORWARD_KERNEL(cudaOccupancyMaxActiveBlocksPerMultiprocessor,
 	       (int *blocks, const void *function, int threads, size_t shared),
 	       cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, threads, shared))

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Streams and events, which are the driver's. */
+#include "libgpu/cuda/later.h"
 #include "libgpu/cuda/runtime/runtime.h"
 
 FORWARD(cudaStreamCreate, (cudaStream_t * stream), cuStreamCreate(stream, 0))
@@ -38,6 +39,11 @@ FORWARD_TWINS(cudaStreamCopyAttributes, _ptsz, (cudaStream_t to, cudaStream_t fr
 FORWARD(cudaCtxResetPersistingL2Cache, (void), cuCtxResetPersistingL2Cache())
 FORWARD_TWINS(cudaLaunchHostFunc, _ptsz, (cudaStream_t stream, cudaHostFn_t function, void *data),
 	      cuLaunchHostFunc(or_default(stream), function, data))
+#if CUDART_VERSION >= 13000
+FORWARD_TWINS(cudaLaunchHostFunc_v2, _ptsz,
+	      (cudaStream_t stream, cudaHostFn_t function, void *data, unsigned int mode),
+	      cuLaunchHostFunc_v2(or_default(stream), function, data, mode))
+#endif
 
 /* A callback gets the handle as the program gave it, so the driver's twin resolves that. */
 FORWARD_TWINS(cudaStreamAddCallback, _ptsz,

@@ -39,7 +39,7 @@ TEST(a_stream_reuses_what_it_has_freed_and_others_do_not)
 TEST(pools_keep_their_own_accounts)
 {
 	struct cudaMemPoolProps props = { .allocType = cudaMemAllocationTypePinned,
-					  .location = { cudaMemLocationTypeDevice, 0 } };
+					  .location = { .type = cudaMemLocationTypeDevice } };
 	cudaMemPool_t pool, current, standard;
 	uint64_t threshold = 1 << 20;
 	void *a, *b;
