@@ -18,15 +18,19 @@
 VERSION := 0.2.0
 O ?= build
 JOBS := $(shell nproc)
-# The toolkit of a CUDA 13 nvcc on the PATH, or else the one that `make setup` installs.
-PATH_NVCC := $(shell nvcc --version 2>/dev/null | grep -q 'release 13\.' && command -v nvcc)
+# The toolkit of the nvcc on the PATH if it will do, or else the one that `make setup` installs.
+ifndef CUDA_HOME
+CUDA_HOME := $(or $(shell tools/find_toolkit.sh),$(O)/cuda)
+endif
+NVCC := $(shell nvcc --version 2>/dev/null | grep -q 'release 13\.' && command -v nvcc)
 CUDA_HOME ?= $(or $(patsubst %/bin/nvcc,%,$(realpath $(PATH_NVCC))),$(O)/cuda)
 NVCC := $(CUDA_HOME)/bin/nvcc
 # libcudart.so.12 is built if this has CUDA 12.9's headers, which `make setup` installs.
 CUDA12_HOME ?= $(O)/cuda12
 
 ifneq ($(shell echo '__GNUC__ >= 16' | $(CC) -E -P - 2>/dev/null | { read -r test && echo $$(($$test)); }),1)
-ifneq ($(filter-out clean uninstall,$(or $(MAKECMDGOALS),all)),)
+# sudo has a PATH of its own, and installing what is built needs no compiler.
+ifneq ($(filter-out clean install uninstall,$(or $(MAKECMDGOALS),all)),)
 $(error Heddle needs GCC 16 or later, which $(CC) is not: put one first on the PATH)
 endif
 endif
@@ -63,9 +67,16 @@ TEST_PACKAGES := clang-format clang-tidy-22 shellcheck python3 black flake8 mypy
 .SECONDARY:
 
 include libgpu/build.mk
-include $(filter-out $(if $(WITHOUT_LLVM),libgpu/opencl/% firmware/cpu/%), \
+PARTS := $(filter-out $(if $(WITHOUT_LLVM),libgpu/opencl firmware/cpu),$(patsubst %/build.mk,%, \
 	$(wildcard libgpu/*/build.mk firmware/*/build.mk kmod/build.mk tools/*/build.mk \
-	examples/build.mk))
+	examples/build.mk)))
+# ALL_d is what folder d adds to ALL, which decides the Debian package that it goes in.
+define include_part
+EARLIER := $$(ALL)
+include $(1)/build.mk
+ALL_$(1) := $$(filter-out $$(EARLIER),$$(ALL))
+endef
+$(foreach part,$(PARTS),$(eval $(call include_part,$(part))))
 ifndef WITHOUT_LLVM
 include selftests/build.mk
 include $(wildcard selftests/*/build.mk)

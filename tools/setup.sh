@@ -7,13 +7,13 @@
 set -eu
 
 toolkit_packages=(
-	nvidia-cuda-cccl==13.0.85
-	nvidia-cuda-crt==13.0.88
-	nvidia-cuda-nvcc==13.0.88
-	nvidia-cuda-profiler-api==13.0.85
-	nvidia-cuda-runtime==13.0.96
-	nvidia-nvjitlink==13.0.88
-	nvidia-nvvm==13.0.88
+	nvidia-cuda-cccl==13.3.5.0.6
+	nvidia-cuda-crt==13.5.79
+	nvidia-cuda-nvcc==13.5.79.post1
+	nvidia-cuda-profiler-api==13.5.76
+	nvidia-cuda-runtime==13.5.76
+	nvidia-nvjitlink==13.5.79
+	nvidia-nvvm==13.5.79
 )
 header_packages=(
 	nvidia-cuda-nvcc-cu12==12.9.86
@@ -48,13 +48,15 @@ download() {
 
 install_toolkit() {
 	local toolkit=$1 tree
-	echo "Installing CUDA 13.0 into $toolkit"
+	echo "Installing CUDA 13.5 into $toolkit"
 	download "$toolkit" "${toolkit_packages[@]}"
 
 	# Wheels hold no links, and nvcc looks for these two.
 	tree=$draft/nvidia/cu13
 	ln -s lib "$tree/lib64"
 	ln -s libcudart.so.13 "$tree/lib/libcudart.so"
+	echo "${toolkit_packages[*]}" >"$tree/packages"
+	rm -rf "$toolkit"
 	mv -T "$tree" "$toolkit"
 	rm -rf "$draft"
 }
@@ -67,6 +69,11 @@ install_headers() {
 	mv -T "$draft/tree" "$1"
 }
 
+# A link is the user's own choice. A folder may be from an earlier version of this script.
+has_toolkit() {
+	[ -L "$1" ] || grep -sqxF "${toolkit_packages[*]}" "$1/packages"
+}
+
 toolkit='' headers=''
 if [ "${1:-}" = --toolkit ]; then
 	toolkit=$2
@@ -77,7 +84,7 @@ if [ "${1:-}" = --headers-12 ]; then
 	shift 2
 fi
 install_packages "$@"
-if [ -n "$toolkit" ] && [ ! -x "$toolkit/bin/nvcc" ]; then
+if [ -n "$toolkit" ] && ! has_toolkit "$toolkit"; then
 	install_toolkit "$toolkit"
 fi
 if [ -n "$headers" ] && [ ! -d "$headers/include" ]; then
