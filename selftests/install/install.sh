@@ -85,3 +85,11 @@ check missing_software_gpu gives 1 'install the package heddle-cpu' \
 	for-a-gpu/usr/bin/heddle run --device cpu "$build/examples/vector_sum"
 dpkg-deb -x deb/heddle-cpu_*.deb for-a-gpu
 check packages_run gives 0 '' for-a-gpu/usr/bin/heddle run "$build/examples/vector_sum"
+
+# The compiler's libstdc++ and libgcc are newer than Debian's, and its users need not have them.
+dpkg-deb -x deb/heddle-opencl_*.deb for-a-gpu
+LD_LIBRARY_PATH=/usr/lib/x86_64-linux-gnu:for-a-gpu/usr/lib/heddle \
+	find for-a-gpu/usr/{bin,lib} -type f -exec ldd -r {} + >out 2>&1
+check debians_libraries_suffice [ "$(grep -Ec 'not found|undefined symbol' out)" = 0 ]
+find for-a-gpu -type f -exec chrpath -k {} + 2>/dev/null | sed -n 's/.*PATH=//p' | tr : '\n' >out
+check no_path_of_the_builder [ "$(grep ^/ out | sort -u)" = /usr/local/cuda/lib64 ]
