@@ -45,7 +45,8 @@ CUresult cuGraphMemAllocNodeGetParams(CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARA
 	if (work.memory.kind == GPU_MEMORY_MANAGED)
 		props.allocType = CU_MEM_ALLOCATION_TYPE_MANAGED;
 	if (work.memory.kind != GPU_MEMORY_HOST)
-		props.location = (CUmemLocation){ CU_MEM_LOCATION_TYPE_DEVICE, context->device };
+		props.location = (CUmemLocation){ .type = CU_MEM_LOCATION_TYPE_DEVICE,
+						  .id = context->device };
 	return answer(params, ((CUDA_MEM_ALLOC_NODE_PARAMS){ props, NULL, 0, work.memory.size,
 							     (CUdeviceptr)work.memory.pointer }));
 }
