@@ -33,8 +33,8 @@ $(O)/obj/$(1).calls.o: $(O)/obj/$(1).calls.c
 	$$(call step,CC) $$(CC) $$(call cppflags,$(1)/.) $$(BASE_CFLAGS) -fno-plt $$(CFLAGS) -MMD -MP \
 		-c -o $$@ $$<
 endef
-# $(call list_prototypes,PREPROCESSOR FLAGS)
-list_prototypes = $(Q)$(CC) $(1) $(STANDARD) -w -fsyntax-only -aux-info $@ $<
+# $(call list_prototypes,PREPROCESSOR FLAGS). A hit in ccache would not write the list.
+list_prototypes = $(Q)CCACHE_DISABLE=1 $(CC) $(1) $(STANDARD) -w -fsyntax-only -aux-info $@ $<
 $(O)/obj/%.aux: %.c $(O)/obj/%.o
 	$(call list_prototypes,$(call cppflags,$<))
 $(O)/obj/%.bodies.o: $(O)/obj/%.all.o $(O)/obj/%.calls.c
