@@ -159,7 +159,7 @@ static void compare(struct contender *contenders, size_t count, const char *type
 	}
 	if (count > 1)
 		printf("%-6s %-43s %6.2fx\n", type, "geometric mean",
-		       exp(log_sum / ARRAY_SIZE(expressions)));
+		       exp(log_sum / (int)ARRAY_SIZE(expressions)));
 }
 
 int main(int argc, char **argv)

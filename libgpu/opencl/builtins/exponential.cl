@@ -120,8 +120,8 @@ HELPER float precise_log2(float x, float *low)
 	return isinf(exponent) ? exponent : sum;
 }
 
-/* x^y for an @x that is not negative. 0^0, 1^inf and inf^0 are no number. */
-HELPER float power_of_size(float x, float y)
+/* x^(y + y_low) for an @x that is not negative. 0^0, 1^inf and inf^0 are no number. */
+HELPER float power_of_size(float x, float y, float y_low)
 {
 	float low, high, power, whole, rest;
 
@@ -130,23 +130,41 @@ HELPER float power_of_size(float x, float y)
 	high = precise_log2(x, &low);
 	whole = nearest_exponent(high, y, &power);
 	rest = fma(high, y, -whole);
-	return __nvvm_ex2_approx_ftz_f(fabs(rest) < 128 ? fma(low, y, rest) : rest) * power;
+	if (fabs(rest) < 128)
+		rest = fma(low, y, y_low == 0 ? rest : fma(high, y_low, rest));
+	return __nvvm_ex2_approx_ftz_f(rest) * power;
 }
 
 BINARY(float, powr)
 {
-	return power_of_size(x, y);
+	return power_of_size(x, y, 0);
 }
 
 BINARY(float, pow)
 {
-	float size = power_of_size(fabs(x), y);
+	float size = power_of_size(fabs(x), y, 0);
 	bool odd = fabs(fma(trunc(y * 0.5f), -2.0f, y)) == 1;
 	bool negative = as_uint(x) - as_uint(-0.0f) - 1 < as_uint(FLT_MAX);
 
 	size = with_sign(size, odd ? x : 0);
 	size = (negative & (y != trunc(y))) ? NAN : size;
 	return ((x == 1) | (y == 0) | ((x == -1) & isinf(y))) ? 1 : size;
+}
+
+EACH_VECTOR(MAP_XY, float, pown, pown, float, int)
+BUILTIN float pown(float x, int n)
+{
+	float size = power_of_size(fabs(x), n, n - convert_int_sat((float)n));
+
+	return n ? with_sign(size, n & 1 ? x : 0) : 1;
+}
+
+EACH_VECTOR(MAP_XY, float, rootn, rootn, float, int)
+BUILTIN float rootn(float x, int n)
+{
+	float y = reciprocal((float)n), size = power_of_size(fabs(x), y, fma(-y, n, 1.0f) * y);
+
+	return n & 1 ? with_sign(size, x) : n == 0 || x < 0 ? NAN : size;
 }
 
 /* (e^x - 1 - x) / x^2, for @x within ln(2) / 2. */

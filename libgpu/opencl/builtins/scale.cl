@@ -42,6 +42,20 @@ DEFINE_LDEXP(double, (1 - DBL_MIN_EXP))
 DEFINE_FMOD(float, 0x1p20f)
 DEFINE_FMOD(double, 0x1p48)
 
+/* Dividing by twice as much tells an odd quotient from an even one. */
+#define DEFINE_REMAINDER(T, ...)                                      \
+	BINARY(T, remainder)                                          \
+	{                                                             \
+		T step = fabs(y), rest = fmod(fabs(x), 2 * step);     \
+                                                                      \
+		if (2 * rest > step) {                                \
+			rest -= step;                                 \
+			rest = 2 * rest >= step ? rest - step : rest; \
+		}                                                     \
+		return signbit(x) ? -rest : rest;                     \
+	}
+EACH_REAL(DEFINE_REMAINDER)
+
 /* A cube root to about 20 bits, of a positive number. */
 HELPER float rough_cbrt(float x)
 {

@@ -297,3 +297,19 @@ HELPER double atan_tail(double square)
 		return with_sign(signbit(y) ? (T)M_PI - angle : angle, x);                       \
 	}
 EACH_REAL(DEFINE_ARCS)
+
+/* The products are exact where the specification says so. libclc's acospi() loses a NaN. */
+#define DEFINE_IN_HALF_TURNS(T, name)       \
+	UNARY(T, name##pi)                  \
+	{                                   \
+		return name(x) * (T)M_1_PI; \
+	}
+#define DEFINE_HALF_TURNS(T, ...)               \
+	DEFINE_IN_HALF_TURNS(T, asin)           \
+	DEFINE_IN_HALF_TURNS(T, acos)           \
+	DEFINE_IN_HALF_TURNS(T, atan)           \
+	BINARY(T, atan2pi)                      \
+	{                                       \
+		return atan2(x, y) * (T)M_1_PI; \
+	}
+EACH_REAL(DEFINE_HALF_TURNS)

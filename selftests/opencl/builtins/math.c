@@ -32,6 +32,13 @@ static real power_r(real x, real y)
 							       powl(x, y);
 }
 
+static real root_n(real x, int n)
+{
+	return n % 2	   ? copysignl(powl(fabsl(x), 1.0L / n), x) :
+	       !n || x < 0 ? NAN :
+			     powl(x, 1.0L / n);
+}
+
 static real unit_x(real x, real y)
 {
 	if (isinf(x) || isinf(y))
@@ -70,6 +77,11 @@ static real unit_x(real x, real y)
 	X(rsqrt, rsqrt(x), 1 / sqrtl(x), 2)                                \
 	X(sinpi, sinpi(x), sin_pi(x), 4)                                   \
 	X(cospi, cospi(x), cos_pi(x), 4)                                   \
+	X(acospi, acospi(x), acosl(x) / M_PIl, 5)                          \
+	X(atan2pi, atan2pi(x, y), atan2l(x, y) / M_PIl, 6)                 \
+	X(remainder, remainder(x, y), remainderl(x, y), 0.5)               \
+	X(pown, pown(x, n), powl(x, n), 16)                                \
+	X(rootn, rootn(x, n), root_n(x, n), 16)                            \
 	X(sincos, (sincos(x, &y), y), cosl(x), 4)                          \
 	X(atan2, atan2(x, y), atan2l(x, y), 6)                             \
 	X(fmod, fmod(x, y), fmodl(x, y), 0.5)                              \
