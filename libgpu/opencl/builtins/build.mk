@@ -4,7 +4,7 @@
 PACKAGES += clang-19 llvm-19 libclc-19
 
 LIBCLC ?= /usr/lib/clc/nvptx64--nvidiacl.bc
-OPENCL_BUILTINS := $(O)/lib/heddle/builtins.bc
+OPENCL_BUILTINS := $(O)/obj/libgpu/opencl/builtins.bc
 BUILTINS_OBJECTS := $(patsubst %.cl,$(O)/obj/%.bc,$(wildcard libgpu/opencl/builtins/*.cl))
 # The header takes these features from macros, and all others from -cl-ext.
 BUILTINS_MACROS := atomic_scope_device atomic_scope_all_devices work_group_collective_functions \
@@ -30,5 +30,3 @@ $(O)/obj/libgpu/opencl/libclc.bc: $(LIBCLC)
 		$(LLVM_PREFIX)/bin/llvm-as -o $@
 $(OPENCL_BUILTINS): $(O)/obj/libgpu/opencl/libclc.bc $(O)/obj/libgpu/opencl/builtins.own.bc
 	$(call step,LINK) $(LLVM_PREFIX)/bin/llvm-link -o $@ $< --override $(word 2,$^)
-
-ALL += $(OPENCL_BUILTINS)

@@ -148,3 +148,10 @@ UNARY(float, tgamma)
 {
 	return tgamma((double)x);
 }
+
+/* libclc's leave the quiet bit clear, so a code of 0 gives an infinity. */
+EACH_VECTOR(MAP_X, double, nan, nan, ulong)
+BUILTIN double nan(ulong code)
+{
+	return as_double(code | as_ulong((double)NAN));
+}
