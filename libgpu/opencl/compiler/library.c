@@ -22,6 +22,7 @@
 #include "libgpu/util/io.h"
 
 #define LIBRARY_NAME "opencl-builtins"
+#define HIDDEN "__heddle_static"
 #define SHARDS 61
 
 /* By the first letters of the name without its mangling, which related builtins share. */
@@ -57,19 +58,30 @@ static bool uses_constant_space(LLVMModuleRef module)
 	return false;
 }
 
+/* What was static gets a name that no program can have. */
+static void share(struct job *job, LLVMValueRef value, unsigned int index)
+{
+	LLVMLinkage linkage = LLVMGetLinkage(value);
+
+	if (LLVMIsDeclaration(value))
+		return;
+	if (linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage)
+		ir_rename(value, job_print(job, HIDDEN "%u", index));
+	LLVMSetLinkage(value, LLVMLinkOnceODRLinkage);
+}
+
 /* All of the library, with no bodies read yet. */
 static LLVMModuleRef skim(struct job *job, const void *bitcode, size_t size)
 {
 	LLVMModuleRef all = ir_read(job, bitcode, size, true);
+	unsigned int count = 0;
 
 	if (!all)
 		return NULL;
 	for_each_function(function, all)
-		if (!LLVMIsDeclaration(function))
-			LLVMSetLinkage(function, LLVMLinkOnceODRLinkage);
+		share(job, function, count++);
 	for_each_variable(variable, all)
-		if (!LLVMIsDeclaration(variable))
-			LLVMSetLinkage(variable, LLVMLinkOnceODRLinkage);
+		share(job, variable, count++);
 	return all;
 }
 
@@ -83,7 +95,7 @@ static LLVMModuleRef make_shard(struct job *job, LLVMModuleRef all, unsigned int
 	/* No program calls an overload for `constant`: see frontend.h. */
 	for_each_function(function, all)
 		if (!LLVMIsDeclaration(function) && shard_of(function) == index &&
-		    !strstr(ir_name(function), "U3AS4"))
+		    !has_prefix(ir_name(function), HIDDEN) && !strstr(ir_name(function), "U3AS4"))
 			LLVMAddFunction(shard, ir_name(function), LLVMGlobalGetValueType(function));
 	if (LLVMLinkModules2(shard, all))
 		return NULL;
