@@ -15,8 +15,8 @@
  * alike. A block is a work-group. The work-item functions add corrections to what the hardware
  * says, and each one that a kernel's code uses is a further 64-bit parameter. In a plain launch,
  * a whole NDRange with no offset and no size beyond 32 bits, all of them but the number of
- *dimensions are zero. Code that knows this is faster, so the PTX marks the values that are then
- *zero, and the driver loads it for plain launches with a 0 in their place.
+ * dimensions are zero. Code that knows this is faster, so the PTX marks the values that are then
+ * zero, and the driver loads it for plain launches with a 0 in their place.
  */
 #ifndef LIBGPU_OPENCL_BINARY_H
 #define LIBGPU_OPENCL_BINARY_H

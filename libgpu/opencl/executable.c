@@ -133,6 +133,53 @@ static gpu_status load_plain(const char *ptx, gpu_context *context, gpu_module *
 	return status;
 }
 
+/*
+ * Users are told how large a work-group can be from the plain form, but the general one may want
+ * more registers. So each of its entries, which are in the binary's order, gets that as a bound.
+ */
+static gpu_status write_bounded(struct executable *executable, const char *ptx,
+				gpu_context *context, FILE *to)
+{
+	for (u32 i = 0; i < executable->binary->kernel_count; i++) {
+		const struct entry *entry = &executable->entries[i];
+		const char *start = strstr(ptx, "\n.visible .entry ");
+		const char *end = start ? strchr(start, ')') : NULL;
+		gpu_kernel_info info;
+		gpu_kernel *kernel;
+		gpu_status status;
+
+		if (!end)
+			break;
+		status = gpu_module_kernel(executable->modules[PLAIN], entry->name, &kernel) ?:
+				 gpu_kernel_describe(kernel, context, &info);
+		if (status)
+			return status;
+		fwrite(ptx, 1, ++end - ptx, to);
+		ptx = end;
+		if (!entry->info->required_size[0])
+			fprintf(to, " .maxntid %u", info.max_block_threads);
+	}
+	fputs(ptx, to);
+	return GPU_OK;
+}
+
+static gpu_status load_general(struct executable *executable, const char *ptx, gpu_context *context,
+			       gpu_module **module)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *to = executable->has_plain_form ? open_memstream(&text, &size) : NULL;
+	gpu_status status = to ? write_bounded(executable, ptx, context, to) : GPU_OK;
+	bool bounded = to && !ferror(to);
+
+	if (to && fclose(to))
+		bounded = false;
+	status = status ?: gpu_module_load(context, bounded ? text : ptx, 0, module);
+	free(text);
+	return status;
+}
+
+/* The plain form, if there is one, is loaded first. The general form needs a @context. */
 static gpu_status find_module(struct executable *executable, enum form form, gpu_context *context,
 			      gpu_module **module)
 {
@@ -144,7 +191,7 @@ static gpu_status find_module(struct executable *executable, enum form form, gpu
 	*module = executable->modules[form];
 	if (!*module)
 		status = form == PLAIN ? load_plain(ptx, context, module) :
-					 gpu_module_load(context, ptx, 0, module);
+					 load_general(executable, ptx, context, module);
 	if (!status)
 		executable->modules[form] = *module;
 	pthread_mutex_unlock(&executable->lock);
@@ -159,7 +206,15 @@ gpu_status executable_load(struct executable *executable, gpu_context *context)
 						  GPU_OK;
 }
 
-static gpu_status find_kernel(struct entry *entry, enum form form, gpu_kernel **kernel)
+static gpu_context *context_of(gpu_stream *stream)
+{
+	gpu_stream_info info;
+
+	return stream && !gpu_stream_describe(stream, &info) ? info.context : NULL;
+}
+
+static gpu_status find_kernel(struct entry *entry, enum form form, gpu_stream *stream,
+			      gpu_kernel **kernel)
 {
 	gpu_module *module;
 	gpu_status status;
@@ -167,7 +222,7 @@ static gpu_status find_kernel(struct entry *entry, enum form form, gpu_kernel **
 	*kernel = entry->kernels[form];
 	if (*kernel)
 		return GPU_OK;
-	status = find_module(entry->executable, form, NULL, &module) ?:
+	status = find_module(entry->executable, form, context_of(stream), &module) ?:
 			 gpu_module_kernel(module, entry->name, kernel);
 	if (!status)
 		entry->kernels[form] = *kernel;
@@ -176,7 +231,7 @@ static gpu_status find_kernel(struct entry *entry, enum form form, gpu_kernel **
 
 gpu_status entry_kernel(struct entry *entry, gpu_kernel **kernel)
 {
-	return find_kernel(entry, PLAIN, kernel);
+	return find_kernel(entry, PLAIN, NULL, kernel);
 }
 
 static enum form correct(u64 by[CORRECTIONS], const gpu_shape *shape, const struct ndrange *range,
@@ -205,13 +260,12 @@ static enum form correct(u64 by[CORRECTIONS], const gpu_shape *shape, const stru
 /* Beyond 48 KiB in all, a kernel has to ask for its shared memory. */
 static bool allow_shared(gpu_kernel *kernel, gpu_stream *stream, size_t size)
 {
-	gpu_stream_info stream_info;
+	gpu_context *context = context_of(stream);
 	gpu_kernel_info info;
 
-	return !gpu_stream_describe(stream, &stream_info) &&
-	       !gpu_kernel_describe(kernel, stream_info.context, &info) &&
+	return context && !gpu_kernel_describe(kernel, context, &info) &&
 	       size > info.max_dynamic_shared &&
-	       !gpu_kernel_set_max_dynamic_shared(kernel, stream_info.context, size);
+	       !gpu_kernel_set_max_dynamic_shared(kernel, context, size);
 }
 
 gpu_status entry_launch(struct entry *entry, gpu_stream *stream, const gpu_shape *shape,
@@ -222,8 +276,8 @@ gpu_status entry_launch(struct entry *entry, gpu_stream *stream, const gpu_shape
 	void **args = alloca((count + CORRECTIONS) * sizeof(*args));
 	u64 corrections[CORRECTIONS];
 	gpu_kernel *kernel;
-	gpu_status status =
-		find_kernel(entry, correct(corrections, shape, range, first_group), &kernel);
+	gpu_status status = find_kernel(entry, correct(corrections, shape, range, first_group),
+					stream, &kernel);
 
 	if (status)
 		return status;

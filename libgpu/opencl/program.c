@@ -102,8 +102,7 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
 	size = 0;
 	for (cl_uint i = 0; text && i < count; i++) {
 		size_t length = text_length(strings, lengths, i);
-		/* Each string may be a file, and the compiler could no longer tell where one began.
-		 */
+		/* Each string may be a file, and only here is it known where one begins. */
 		size_t skip = i && length >= mark && !memcmp(strings[i], BYTE_ORDER_MARK, mark) ?
 				      mark :
 				      0;
