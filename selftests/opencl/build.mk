@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 # Each folder here is one program, which gets Heddle from `heddle run` through the system's loader.
-# All but heddle test what the specification asks of any platform.
+# All but heddle and program test what the specification asks of any platform.
 
 TEST_PACKAGES += ocl-icd-opencl-dev
 OPENCL_TESTS := $(patsubst %/,%,$(sort $(dir $(wildcard selftests/opencl/*/*.c))))
@@ -20,3 +20,8 @@ $(O)/selftests/data/opencl_language: libgpu/opencl/language.h $(OPENCL_BUILTINS)
 	$(call step,GEN) printf "llvm='%s'\ndefined='%s'\nfeatures='%s'\n" $(LLVM_PREFIX)/bin \
 		$(OPENCL_BUILTINS:$(O)/%=%) "$$(echo 'LANGUAGE_EXTENSIONS(X) LANGUAGE_FEATURES(X)' | \
 		$(CC) -E -P -include $< '-DX(name)=name' -)" >$@
+
+TEST_PACKAGES += spirv-tools
+$(O)/selftests/opencl/program: | $(O)/selftests/data/scale.spv
+$(O)/selftests/data/scale.spv: selftests/opencl/program/scale.spvasm
+	$(call step,SPIRV) spirv-as --target-env spv1.0 -o $@ $< && spirv-val $@
