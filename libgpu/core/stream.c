@@ -163,6 +163,19 @@ gpu_status gpu_stream_destroy(gpu_stream *stream)
 	return GPU_OK;
 }
 
+gpu_status gpu_stream_set_priority(gpu_stream *stream, unsigned int priority)
+{
+	gpu_status status = handle_check(&stream_pool, stream);
+
+	if (status || priority > GPU_PRIORITY_MAX)
+		return status ?: diag(GPU_ERROR_INVALID_VALUE, "%u is not a priority", priority);
+	context_lock(stream->context);
+	stream->flags = (stream->flags & GPU_STREAM_JOINS_DEFAULT) | GPU_STREAM_PRIORITY(priority);
+	stream->priority = priority;
+	context_unlock(stream->context);
+	return GPU_OK;
+}
+
 gpu_status gpu_stream_describe(gpu_stream *stream, gpu_stream_info *info)
 {
 	gpu_status status = info ? handle_check(&stream_pool, stream) : status_null("info");

@@ -131,6 +131,7 @@ static CUresult create_locked(CUcontext *created, unsigned int flags, CUdevice d
 			continue;
 		TRY(activate_locked(context, device));
 		context->flags = flags;
+		context->references = 1;
 		result = cuCtxPushCurrent_v2(context);
 		if (result)
 			deactivate_locked(context);
@@ -179,6 +180,32 @@ CUresult cuCtxDestroy_v2(CUcontext context)
 	return context == current_context ? cuCtxPopCurrent_v2(NULL) : CUDA_SUCCESS;
 }
 OLDER_NAME(cuCtxDestroy, cuCtxDestroy_v2);
+
+static CUresult attach_locked(CUcontext context)
+{
+	context->references += !is_primary(context);
+	return CUDA_SUCCESS;
+}
+
+/* These two count a created context's users. A primary one has its own calls for that. */
+CUresult cuCtxAttach(CUcontext *context, unsigned int flags)
+{
+	TRY(context && !flags ? context_get(context) : CUDA_ERROR_INVALID_VALUE);
+	return with_lock(attach_locked(*context));
+}
+
+static CUresult detach_locked(CUcontext context)
+{
+	if (is_primary(context) || --context->references)
+		return CUDA_SUCCESS;
+	return deactivate_locked(context) ?: cuCtxPopCurrent_v2(NULL);
+}
+
+CUresult cuCtxDetach(CUcontext context)
+{
+	TRY(context == current_context ? context_check(context) : CUDA_ERROR_INVALID_CONTEXT);
+	return with_lock(detach_locked(context));
+}
 
 static CUresult retain_locked(CUdevice device, bool for_runtime)
 {

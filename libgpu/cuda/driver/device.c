@@ -111,6 +111,40 @@ CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice device)
 	return cuDeviceGetAttribute(minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
 }
 
+CUresult cuDeviceGetProperties(CUdevprop *properties, CUdevice device)
+{
+#define A(name) CU_DEVICE_ATTRIBUTE_##name
+	/* One for each int of the struct. */
+	static const u8 attributes[sizeof(*properties) / sizeof(int)] = {
+		A(MAX_THREADS_PER_BLOCK),
+		A(MAX_BLOCK_DIM_X),
+		A(MAX_BLOCK_DIM_Y),
+		A(MAX_BLOCK_DIM_Z),
+		A(MAX_GRID_DIM_X),
+		A(MAX_GRID_DIM_Y),
+		A(MAX_GRID_DIM_Z),
+		A(MAX_SHARED_MEMORY_PER_BLOCK),
+		A(TOTAL_CONSTANT_MEMORY),
+		A(WARP_SIZE),
+		A(MAX_PITCH),
+		A(MAX_REGISTERS_PER_BLOCK),
+		A(CLOCK_RATE),
+		A(TEXTURE_ALIGNMENT),
+	};
+
+	if (!properties)
+		return CUDA_ERROR_INVALID_VALUE;
+	for (size_t i = 0; i < ARRAY_SIZE(attributes); i++)
+		TRY(cuDeviceGetAttribute((int *)properties + i, attributes[i], device));
+	return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetExecAffinitySupport(int *supported, CUexecAffinityType type, CUdevice device)
+{
+	TRY(device_check(device));
+	return type < CU_EXEC_AFFINITY_TYPE_MAX ? answer(supported, 0) : CUDA_ERROR_INVALID_VALUE;
+}
+
 CUresult cuDeviceGetPCIBusId(char *id, int size, CUdevice device)
 {
 	const gpu_device_info *info;

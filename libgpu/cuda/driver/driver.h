@@ -20,8 +20,8 @@ struct CUctx_st {
 	CUdevice device;
 	unsigned int flags;
 	CUfunc_cache cache_config;
-	unsigned int references; /* these two are for primary contexts */
-	bool runtime_holds;
+	unsigned int references;
+	bool runtime_holds; /* one of a primary context's references */
 	struct owned_module *modules;
 };
 
@@ -47,6 +47,8 @@ extern bool launch_blocking;
 
 /* As heddle_error(), without printing. */
 CUresult error_code(gpu_status status);
+/* Add the first line of @cause, and @ending, to the error log. */
+void log_error(const char *cause, const char *ending);
 
 CUresult check_initialized(void);
 CUresult device_check(CUdevice device);
@@ -76,7 +78,7 @@ CUmemoryPool pool_of(const gpu_memory_info *info);
 void pool_note_free(const gpu_memory_info *info);
 
 /* Find the packed parameters in a launch's @extra, which may be NULL. @params is NULL for none. */
-gpu_status launch_read_extra(void **args, void **extra, const void **params, size_t *size);
+CUresult launch_read_extra(void **args, void **extra, const void **params, size_t *size);
 
 /* Where the two ends of a copy start. */
 CUresult copy_boxes(const CUDA_MEMCPY3D *params, gpu_box *to, gpu_box *from);
@@ -96,6 +98,12 @@ static inline bool stream_is_captured(gpu_stream *stream)
 	gpu_capture_info info;
 
 	return !gpu_capture_describe(stream, &info) && info.state;
+}
+
+/* CUDA's priorities count down from 0, and are clamped to the device's range. */
+static inline unsigned int stream_priority(int priority)
+{
+	return priority > 0 ? 0 : min_u64(-(s64)priority, GPU_PRIORITY_MAX);
 }
 
 static inline CUresult context_get(CUcontext *context)

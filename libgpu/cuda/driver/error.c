@@ -64,12 +64,15 @@ CUresult heddle_error(gpu_status status)
 {
 	if (status < ARRAY_SIZE(translations) && translations[status].needs_cause)
 		tell_once("%s", gpu_error_message());
+	if (status > GPU_NOT_READY)
+		log_error(gpu_error_message(), "");
 	return error_code(status);
 }
 
 int heddle_unsupported(const char *what)
 {
 	tell_once("%s is not supported", what);
+	log_error(what, " is not supported");
 	return CUDA_ERROR_NOT_SUPPORTED;
 }
 

@@ -119,6 +119,11 @@ CUresult cuFuncLoad(CUfunction function)
 	return describe(function, &info);
 }
 
+CUresult cuFuncIsLoaded(CUfunctionLoadingState *state, CUfunction function)
+{
+	return cuFuncLoad(function) ?: answer(state, CU_FUNCTION_LOADING_STATE_LOADED);
+}
+
 CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size)
 {
 	CUcontext context;

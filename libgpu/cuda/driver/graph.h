@@ -18,7 +18,7 @@
 /* CUDA calls a bad graph or node an invalid value. */
 static inline CUresult graph_result(gpu_status status)
 {
-	return status == GPU_ERROR_INVALID_HANDLE ? CUDA_ERROR_INVALID_VALUE : result_of(status);
+	return result_of(status == GPU_ERROR_INVALID_HANDLE ? GPU_ERROR_INVALID_VALUE : status);
 }
 
 /*
@@ -29,6 +29,9 @@ static inline CUresult graph_result(gpu_status status)
 CUresult graph_check_edges(const CUgraphNode *from, const CUgraphEdgeData *edges, size_t count);
 CUresult graph_tag_edges(const CUgraphNode *from, const CUgraphNode *to, size_t to_step,
 			 const CUgraphEdgeData *edges, size_t count);
+
+/* Give the node that a launch has just made, if it was captured, the launch's other attributes. */
+CUresult graph_note_launch(CUstream handle, const CUlaunchConfig *config);
 
 /* The work of a node, which must be of @type. */
 CUresult graph_node_work(CUgraphNode node, gpu_work_type type, gpu_work *work);

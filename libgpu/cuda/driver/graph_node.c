@@ -21,8 +21,8 @@ static CUresult kernel_work(const CUDA_KERNEL_NODE_PARAMS_v1 *params, gpu_work *
 			      .dynamic_shared = params->sharedMemBytes },
 			    .args = params->kernelParams }
 	};
-	return result_of(launch_read_extra(params->kernelParams, params->extra,
-					   &work->launch.params, &work->launch.params_size));
+	return launch_read_extra(params->kernelParams, params->extra, &work->launch.params,
+				 &work->launch.params_size);
 }
 
 /* Each version of the parameters starts with the one before. */

@@ -139,6 +139,43 @@ CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode to, CUgraphNode from)
 	return write_node(to, &work, &hints);
 }
 
+static CUresult make_edges_programmatic(CUgraphNode node)
+{
+	static const CUgraphEdgeData edge = { .from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
+					      .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC };
+	gpu_node_info info;
+	gpu_work work;
+
+	TRY(graph_result(gpu_node_describe(NODE(node), &info)));
+	for (size_t i = 0; i < info.after.count; i++) {
+		CUgraphNode parent = (CUgraphNode)info.after.at[i];
+
+		if (!graph_node_work(parent, GPU_WORK_LAUNCH, &work))
+			TRY(graph_tag_edges(&parent, &node, 0, &edge, 1));
+	}
+	return CUDA_SUCCESS;
+}
+
+CUresult graph_note_launch(CUstream handle, const CUlaunchConfig *config)
+{
+	gpu_capture_info info;
+	gpu_stream *stream;
+	size_t at;
+
+	TRY(stream_get(handle, &stream) ?: result_of(gpu_capture_describe(stream, &info)));
+	for (u32 i = 0; info.after.count && i < config->numAttrs; i++) {
+		const CUlaunchAttribute *attribute = &config->attrs[i];
+		CUgraphNode node = (CUgraphNode)*info.after.at;
+
+		if (!find_kind(attribute->id, OF_NODE, attribute, &at))
+			TRY(cuGraphKernelNodeSetAttribute(node, attribute->id, &attribute->value));
+		else if (attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+			 attribute->value.programmaticStreamSerializationAllowed)
+			TRY(make_edges_programmatic(node));
+	}
+	return CUDA_SUCCESS;
+}
+
 /* Streams. An entry goes with a handle, so there are never more of them than streams at once. */
 
 struct stream_hints {
@@ -156,7 +193,7 @@ static void start_afresh(void)
 	pthread_mutex_init(&lock, NULL);
 }
 
-__attribute__((constructor)) static void handle_forks(void)
+[[gnu::constructor]] static void handle_forks(void)
 {
 	pthread_atfork(NULL, NULL, start_afresh);
 }
@@ -212,14 +249,11 @@ static CUresult get_attribute(CUstream stream, CUstreamAttrID id, CUstreamAttrVa
 static CUresult set_attribute(CUstream stream, CUstreamAttrID id, const CUstreamAttrValue *value)
 {
 	struct stream_hints entry;
-	int priority;
 
-	if (id == CU_LAUNCH_ATTRIBUTE_PRIORITY && value) {
-		TRY(cuStreamGetPriority(stream, &priority));
-		return priority == value->priority ?
-			       CUDA_SUCCESS :
-			       heddle_unsupported("changing a stream's priority");
-	}
+	if (id == CU_LAUNCH_ATTRIBUTE_PRIORITY && value)
+		return stream_get(stream, &entry.stream) ?:
+			       result_of(gpu_stream_set_priority(entry.stream,
+								 stream_priority(value->priority)));
 	TRY(read_stream(stream, &entry) ?: set_hint(&entry.hints, OF_STREAM, id, value));
 	return write_stream(&entry);
 }
@@ -227,7 +261,10 @@ static CUresult set_attribute(CUstream stream, CUstreamAttrID id, const CUstream
 static CUresult copy_attributes(CUstream to, CUstream from)
 {
 	struct stream_hints entry, model;
+	CUstreamAttrValue value;
 
+	TRY(get_attribute(from, CU_LAUNCH_ATTRIBUTE_PRIORITY, &value));
+	TRY(set_attribute(to, CU_LAUNCH_ATTRIBUTE_PRIORITY, &value));
 	TRY(read_stream(to, &entry) ?: read_stream(from, &model));
 	entry.hints = model.hints;
 	return write_stream(&entry);

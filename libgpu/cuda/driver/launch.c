@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Kernel launches. */
-#include "libgpu/cuda/driver/driver.h"
+#include "libgpu/cuda/driver/graph.h"
 
-gpu_status launch_read_extra(void **args, void **extra, const void **params, size_t *size)
+CUresult launch_read_extra(void **args, void **extra, const void **params, size_t *size)
 {
 	const size_t *given = NULL;
 
@@ -12,32 +12,22 @@ gpu_status launch_read_extra(void **args, void **extra, const void **params, siz
 		else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE)
 			given = extra[1];
 		else
-			return GPU_ERROR_INVALID_VALUE;
+			return CUDA_ERROR_INVALID_VALUE;
 	}
 	*size = given ? *given : 0;
-	return *params && (args || !given) ? GPU_ERROR_INVALID_VALUE : GPU_OK;
-}
-
-static gpu_status launch_extra(gpu_stream *stream, gpu_kernel *kernel, const gpu_shape *shape,
-			       void **args, void **extra)
-{
-	const void *params;
-	size_t size;
-
-	return launch_read_extra(args, extra, &params, &size) ?:
-		       params ? gpu_launch_packed(stream, kernel, shape, params, size) :
-				gpu_launch(stream, kernel, shape, args);
+	return *params && (args || !given) ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 }
 
 static cudaError_t launch_error(gpu_status status, gpu_stream *stream)
 {
 	gpu_stream_info info;
+	cudaError_t error = (cudaError_t)heddle_error(status);
 
 	if (status == GPU_ERROR_INVALID_SHAPE)
 		return cudaErrorInvalidConfiguration;
 	if (status == GPU_ERROR_INVALID_HANDLE && !gpu_stream_describe(stream, &info))
 		return cudaErrorInvalidDeviceFunction;
-	return (cudaError_t)heddle_error(status);
+	return error;
 }
 
 cudaError_t heddle_launch(CUstream handle, gpu_kernel *kernel, const gpu_shape *shape, void **args,
@@ -45,15 +35,19 @@ cudaError_t heddle_launch(CUstream handle, gpu_kernel *kernel, const gpu_shape *
 {
 	gpu_stream *stream;
 	CUresult result = stream_get(handle, &stream);
+	const void *params = NULL;
 	gpu_status status;
+	size_t size = 0;
 
+	if (extra && !result)
+		result = launch_read_extra(args, extra, &params, &size);
 	if (result)
 		return (cudaError_t)result;
 	/* libgpu would take these zeros for ones. */
 	if (!shape->grid[1] || !shape->grid[2] || !shape->block[1] || !shape->block[2])
 		return cudaErrorInvalidConfiguration;
-	status = extra ? launch_extra(stream, kernel, shape, args, extra) :
-			 gpu_launch(stream, kernel, shape, args);
+	status = params ? gpu_launch_packed(stream, kernel, shape, params, size) :
+			  gpu_launch(stream, kernel, shape, args);
 	if (launch_blocking && !status && !stream_is_captured(stream))
 		status = gpu_stream_wait(stream);
 	return status ? launch_error(status, stream) : cudaSuccess;
@@ -151,6 +145,8 @@ cudaError_t heddle_launch_config(CUstream default_stream, const CUlaunchConfig *
 		return error;
 	error = heddle_launch(or_default(config->hStream), (gpu_kernel *)function, &shape, args,
 			      extra);
+	if (!error && config->numAttrs)
+		error = (cudaError_t)graph_note_launch(or_default(config->hStream), config);
 	for (u32 i = 0; i < config->numAttrs && !error; i++) {
 		const CUlaunchAttribute *attribute = &config->attrs[i];
 

@@ -65,7 +65,9 @@ static CUresult check_limit(CUlimit limit)
 {
 	if (limit >= CU_LIMIT_MAX)
 		return CUDA_ERROR_INVALID_VALUE;
-	return limit <= CU_LIMIT_MALLOC_HEAP_SIZE ? CUDA_SUCCESS : CUDA_ERROR_UNSUPPORTED_LIMIT;
+	return limit <= CU_LIMIT_MALLOC_HEAP_SIZE || limit == CU_LIMIT_PERSISTING_L2_CACHE_SIZE ?
+		       CUDA_SUCCESS :
+		       CUDA_ERROR_UNSUPPORTED_LIMIT;
 }
 
 static gpu_limit native_limit(CUlimit limit)
@@ -85,6 +87,8 @@ CUresult cuCtxGetLimit(size_t *value, CUlimit limit)
 	TRY(context_get(&context) ?: check_limit(limit));
 	if (!value)
 		return CUDA_ERROR_INVALID_VALUE;
+	if (limit == CU_LIMIT_PERSISTING_L2_CACHE_SIZE)
+		return answer(value, 0);
 	if (limit == CU_LIMIT_STACK_SIZE)
 		return result_of(gpu_context_stack_size(context->gpu, value));
 	return limit_result(gpu_context_limit(context->gpu, native_limit(limit), value));
@@ -95,6 +99,9 @@ CUresult cuCtxSetLimit(CUlimit limit, size_t value)
 	CUcontext context;
 
 	TRY(context_get(&context) ?: check_limit(limit));
+	/* CUDA lets this one be clamped, and the device's attributes give 0 as its most. */
+	if (limit == CU_LIMIT_PERSISTING_L2_CACHE_SIZE)
+		return CUDA_SUCCESS;
 	if (limit == CU_LIMIT_STACK_SIZE)
 		return result_of(gpu_context_set_stack_size(context->gpu, value));
 	return limit_result(gpu_context_set_limit(context->gpu, native_limit(limit), value));

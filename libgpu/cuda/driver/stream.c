@@ -4,16 +4,15 @@
 
 #include "libgpu/cuda/driver/driver.h"
 
-/* CUDA's priorities count down from 0, and are clamped to the device's range. */
 CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned int flags, int priority)
 {
-	unsigned int level = priority > 0 ? 0 : min_u64(-(s64)priority, GPU_PRIORITY_MAX);
 	CUcontext context;
 
 	TRY(context_get(&context));
 	if (!stream || flags & ~CU_STREAM_NON_BLOCKING)
 		return CUDA_ERROR_INVALID_VALUE;
-	flags = GPU_STREAM_PRIORITY(level) | (flags ? 0 : GPU_STREAM_JOINS_DEFAULT);
+	flags = GPU_STREAM_PRIORITY(stream_priority(priority)) |
+		(flags ? 0 : GPU_STREAM_JOINS_DEFAULT);
 	return result_of(gpu_stream_create(context->gpu, flags, (gpu_stream **)stream));
 }
 

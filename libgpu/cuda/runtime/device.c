@@ -43,6 +43,21 @@ cudaError_t cudaSetDevice(int device)
 	return error;
 }
 
+/* No device is ever too busy to be used, so the first will do. */
+cudaError_t cudaSetValidDevices(int *devices, int length)
+{
+	int count, device;
+	cudaError_t error = cudaGetDeviceCount(&count);
+
+	if (!error && (length < 0 || length > count || (length && !devices)))
+		return set_error(cudaErrorInvalidValue);
+	for (int i = 0; i < length && !error; i++)
+		error = CALL(cuDeviceGet(&device, devices[i]));
+	if (!error)
+		chosen_device = length ? *devices : 0;
+	return error;
+}
+
 cudaError_t cudaGetDevice(int *device)
 {
 	return CALL(cuDeviceGet(device, thread_device()));

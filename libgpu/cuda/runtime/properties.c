@@ -155,3 +155,38 @@ static CUresult get_properties(struct cudaDeviceProp *properties, CUdevice devic
 
 FORWARD(cudaGetDeviceProperties, (struct cudaDeviceProp * properties, int device),
 	get_properties(properties, device))
+
+static int count_wishes_met(const struct cudaDeviceProp *has, const struct cudaDeviceProp *wanted)
+{
+	int met = !strncmp(has->name, wanted->name, sizeof(has->name)) +
+		  !memcmp(&has->uuid, &wanted->uuid, sizeof(has->uuid)) +
+		  (has->totalGlobalMem >= wanted->totalGlobalMem);
+
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		met += *(const int *)((const char *)has + fields[i].offset) >=
+		       *(const int *)((const char *)wanted + fields[i].offset);
+	return met;
+}
+
+/* The first of those that have at least what is asked for in the most fields. */
+static CUresult choose(int *device, const struct cudaDeviceProp *wanted)
+{
+	int count = 0, best = -1;
+	CUresult result = device && wanted ? cuDeviceGetCount(&count) : CUDA_ERROR_INVALID_VALUE;
+
+	for (int i = 0; i < count && !result; i++) {
+		struct cudaDeviceProp has;
+		int met;
+
+		result = get_properties(&has, i);
+		met = count_wishes_met(&has, wanted);
+		if (!result && met > best) {
+			best = met;
+			*device = i;
+		}
+	}
+	return result;
+}
+
+FORWARD(cudaChooseDevice, (int *device, const struct cudaDeviceProp *wanted),
+	choose(device, wanted))

@@ -445,6 +445,9 @@ gpu_status gpu_stream_create(gpu_context *context, unsigned int flags, gpu_strea
 /* Destroy a stream. Returns at once: its work still runs. */
 gpu_status gpu_stream_destroy(gpu_stream *stream);
 
+/* Give a priority to the stream's later launches, and to any that the GPU does not have yet. */
+gpu_status gpu_stream_set_priority(gpu_stream *stream, unsigned int priority);
+
 /* Describe a stream. */
 gpu_status gpu_stream_describe(gpu_stream *stream, gpu_stream_info *info);
 

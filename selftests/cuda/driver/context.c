@@ -165,3 +165,34 @@ TEST(entry_points_are_found_by_name_and_version)
 	CHECK(!look_up("malloc", CUDA_VERSION, 0, CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND));
 	EXPECT(cuGetProcAddress("cuInit", &address, 99000, 0, NULL), CUDA_ERROR_INVALID_VALUE);
 }
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+TEST(context_lasts_until_its_last_user_detaches)
+{
+	CUcontext context, attached;
+	CUdeviceptr memory;
+
+	OK(cuInit(0));
+	OK(cuCtxCreate(&context, NULL, 0, 0));
+	OK(cuCtxAttach(&attached, 0));
+	CHECK(attached == context);
+	OK(cuCtxDetach(context));
+	OK(cuMemAlloc(&memory, 64));
+	OK(cuCtxDetach(context));
+	EXPECT(current(), NULL);
+}
+
+TEST(old_properties_are_the_attributes)
+{
+	CUdevprop properties;
+	int clock;
+
+	OK(cuInit(0));
+	OK(cuDeviceGetProperties(&properties, 0));
+	OK(cuDeviceGetAttribute(&clock, CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 0));
+	EXPECT(properties.clockRate, clock);
+	EXPECT(properties.maxThreadsDim[2], 64);
+	EXPECT(properties.SIMDWidth, 32);
+	EXPECT(properties.textureAlign, 512);
+}

@@ -125,3 +125,48 @@ TEST(programmatic_edge)
 	OK(cudaGraphNodeGetDependencies(second, &from, NULL, &count));
 	CHECK(from == first);
 }
+
+TEST(captured_launch_keeps_its_attributes)
+{
+	cudaLaunchAttribute attributes[2] = {};
+	cudaStream_t stream = new_stream();
+	cudaLaunchConfig_t config = { 1, 1, 0, stream, attributes, 2 };
+	unsigned int *word = new_words(1);
+	cudaKernelNodeAttrValue value;
+	cudaGraphNode_t from, to;
+	cudaGraphEdgeData edge;
+	cudaGraph_t graph;
+	size_t count = 1;
+
+	attributes[0].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+	attributes[0].val.programmaticStreamSerializationAllowed = 1;
+	attributes[1].id = cudaLaunchAttributePriority;
+	attributes[1].val.priority = -2;
+	OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+	step<<<1, 1, 0, stream>>>(word, 1);
+	OK(cudaLaunchKernelEx(&config, step_when_ready, word, 2));
+	OK(cudaStreamEndCapture(stream, &graph));
+	OK(cudaGraphGetEdges(graph, &from, &to, &edge, &count));
+	EXPECT(edge.from_port, cudaGraphKernelNodePortProgrammatic);
+	EXPECT(edge.type, cudaGraphDependencyTypeProgrammatic);
+	OK(cudaGraphKernelNodeGetAttribute(to, cudaLaunchAttributePriority, &value));
+	EXPECT(value.priority, -2);
+	OK(cudaGraphLaunch(new_exec(graph), stream));
+	CHECK_EQ(read_word(word), 1 * 3 + 2);
+}
+
+TEST(stream_changes_its_priority)
+{
+	cudaStream_t first = new_stream(), second = new_stream();
+	cudaStreamAttrValue value = {};
+	unsigned int flags;
+	int priority;
+
+	value.priority = -3;
+	OK(cudaStreamSetAttribute(first, cudaLaunchAttributePriority, &value));
+	OK(cudaStreamCopyAttributes(second, first));
+	OK(cudaStreamGetPriority(second, &priority));
+	OK(cudaStreamGetFlags(second, &flags));
+	EXPECT(priority, -3);
+	EXPECT(flags, cudaStreamNonBlocking);
+}

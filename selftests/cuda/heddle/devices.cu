@@ -120,3 +120,23 @@ TEST(devices_reach_their_peers_and_pools)
 	add_one<<<1, 1>>>(plain);
 	EXPECT(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
 }
+
+TEST(device_is_chosen_by_a_list_or_by_properties)
+{
+	cudaDeviceProp last, wanted = {};
+	int list[] = { 2, 3 }, device;
+
+	use_three_devices("0,1,2");
+	EXPECT(cudaSetValidDevices(list, 2), cudaErrorInvalidDevice);
+	OK(cudaSetValidDevices(list, 1));
+	OK(cudaGetDevice(&device));
+	EXPECT(device, 2);
+
+	wanted.major = 9;
+	OK(cudaChooseDevice(&device, &wanted));
+	EXPECT(device, 0);
+	OK(cudaGetDeviceProperties(&last, 2));
+	wanted.uuid = last.uuid;
+	OK(cudaChooseDevice(&device, &wanted));
+	EXPECT(device, 2);
+}
