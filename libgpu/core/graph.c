@@ -19,15 +19,16 @@ static _Atomic u64 last_graph_id;
 
 static bool reserve(struct node_list *list, size_t more)
 {
-	size_t capacity = 2 * (size_t)list->count + more;
+	size_t capacity = max_u64(2 * (size_t)list->count + more, list->skipped + list->count);
 	gpu_node **at;
 
 	if (more <= list->capacity - list->count)
 		return true;
-	at = reallocarray(list->at, capacity, sizeof(void *));
+	at = reallocarray(list->at - list->skipped, capacity, sizeof(void *));
 	if (at) {
-		list->at = at;
+		list->at = memmove(at, at + list->skipped, list->count * sizeof(void *));
 		list->capacity = capacity;
+		list->skipped = 0;
 	}
 	return at;
 }
@@ -38,12 +39,18 @@ static void append(struct node_list *list, gpu_node *node)
 	list->at[list->count++] = node;
 }
 
-/* From the end, where recent nodes are. Returns the count if it is not there. */
+/*
+ * Programs take nodes apart oldest or newest first, so these two work from the nearer end.
+ * Returns the count if the node is not there.
+ */
 static u32 position(const struct node_list *list, const gpu_node *node)
 {
-	for (u32 i = list->count; i--;)
-		if (list->at[i] == node)
-			return i;
+	for (u32 low = 0, high = list->count; low < high--; low++) {
+		if (list->at[high] == node)
+			return high;
+		if (list->at[low] == node)
+			return low;
+	}
 	return list->count;
 }
 
@@ -51,8 +58,15 @@ static void withdraw(struct node_list *list, const gpu_node *node)
 {
 	u32 i = position(list, node);
 
-	if (i < list->count)
-		memmove(&list->at[i], &list->at[i + 1], (--list->count - i) * sizeof(void *));
+	if (i == list->count)
+		return;
+	if (i >= --list->count / 2) {
+		memmove(&list->at[i], &list->at[i + 1], (list->count - i) * sizeof(void *));
+		return;
+	}
+	list->at = memmove(list->at + 1, list->at, i * sizeof(void *));
+	list->capacity--;
+	list->skipped++;
 }
 
 const struct node_list *graph_nodes(gpu_graph *graph)
@@ -86,21 +100,37 @@ u64 graph_new_walk(void)
 	return ++last_walk;
 }
 
-gpu_status node_list_merge(struct node_list *list, gpu_nodes nodes)
+gpu_status node_list_append(struct node_list *list, gpu_nodes nodes)
 {
-	u64 walk = graph_new_walk();
-
 	/* The user may pass back part of the list itself, which growing would move. */
 	if (nodes.at >= list->at && nodes.at + nodes.count <= list->at + list->count)
 		return GPU_OK;
 	if (!reserve(list, nodes.count))
 		return status_no_memory();
-	for (u32 i = 0; i < list->count; i++)
-		list->at[i]->walk = walk;
 	for (size_t i = 0; i < nodes.count; i++)
-		if (nodes.at[i]->walk != walk)
-			append(list, nodes.at[i]);
+		append(list, nodes.at[i]);
 	return GPU_OK;
+}
+
+void node_list_squeeze(struct node_list *list)
+{
+	u64 walk = graph_new_walk();
+	u32 count = list->count;
+
+	list->count = 0;
+	for (u32 i = 0; i < count; i++) {
+		if (list->at[i]->walk != walk)
+			append(list, list->at[i]);
+		list->at[i]->walk = walk;
+	}
+}
+
+gpu_status node_list_merge(struct node_list *list, gpu_nodes nodes)
+{
+	gpu_status status = node_list_append(list, nodes);
+
+	node_list_squeeze(list);
+	return status;
 }
 
 static gpu_status check_member(const gpu_graph *graph, const gpu_node *node)
@@ -156,8 +186,8 @@ static void free_node(gpu_node *node)
 	destroy_children(node->children, node->child_count);
 	notes_free(node);
 	work_put(node->work);
-	free(node->after.at);
-	free(node->before.at);
+	free(node->after.at - node->after.skipped);
+	free(node->before.at - node->before.skipped);
 	handle_delete(&node_pool, &node->handle);
 }
 

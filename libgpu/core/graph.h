@@ -14,6 +14,7 @@
 struct node_list {
 	gpu_node **at;
 	u32 count, capacity;
+	u32 skipped; /* the room before @at, which only removals make */
 };
 
 struct gpu_node {
@@ -25,7 +26,7 @@ struct gpu_node {
 	u32 child_count, index;
 	struct node_list after, before;
 	struct note *note;
-	struct edge_tag *tags;
+	void *tags; /* a tree */
 
 	/* For whoever walks the graph. The rest is valid only if @walk is that walk's number. */
 	u64 walk;
@@ -63,7 +64,9 @@ static inline gpu_nodes node_list_view(const struct node_list *list)
 	return (gpu_nodes){ list->at, list->count };
 }
 
-/* Append those of @nodes that the list lacks: all of them, or none. */
+/* Append all of @nodes, or none. Then squeezing keeps the first of each, and merging does both. */
+gpu_status node_list_append(struct node_list *list, gpu_nodes nodes);
+void node_list_squeeze(struct node_list *list);
 gpu_status node_list_merge(struct node_list *list, gpu_nodes nodes);
 
 /* A number that no walk has had. */

@@ -28,7 +28,7 @@ struct strand {
 	struct list link;
 	struct graph_capture *owner;
 	gpu_stream *stream;
-	struct node_list tips;
+	struct node_list tips; /* may have a node twice, so that a join takes constant time */
 };
 
 struct mark {
@@ -225,7 +225,7 @@ static gpu_status follow(gpu_stream *stream, const struct mark *mark, bool recor
 				  "the stream and the event are in different captures");
 	}
 	status = strand ? GPU_OK : enter(owner, stream);
-	return status ?: node_list_merge(&stream->strand->tips, node_list_view(&mark->nodes));
+	return status ?: node_list_append(&stream->strand->tips, node_list_view(&mark->nodes));
 }
 
 gpu_status graph_capture_after(gpu_stream *stream, struct mark *_Atomic *mark, bool recorded)
@@ -397,7 +397,7 @@ gpu_status gpu_capture_end(gpu_stream *stream, gpu_graph **graph)
 gpu_status gpu_capture_describe(gpu_stream *stream, gpu_capture_info *info)
 {
 	gpu_status status = info ? handle_check(&stream_pool, stream) : status_null("info");
-	const struct strand *strand;
+	struct strand *strand;
 
 	if (status)
 		return status;
@@ -408,6 +408,8 @@ gpu_status gpu_capture_describe(gpu_stream *stream, gpu_capture_info *info)
 		return implicit();
 	graphs_lock();
 	strand = stream->strand;
+	if (strand)
+		node_list_squeeze(&strand->tips);
 	if (strand && strand->owner->invalid)
 		*info = (gpu_capture_info){ GPU_CAPTURE_INVALIDATED, .id = strand->owner->id };
 	else if (strand)

@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: MIT
 /* What the caller keeps with nodes and edges. Few have any, so the rest pay a pointer for each. */
+#include <search.h>
 #include <stdlib.h>
 
 #include "libgpu/core/graph.h"
 
 struct note {
 	size_t size;
-	_Alignas(max_align_t) char bytes[];
+	alignas(max_align_t) char bytes[];
 };
 
-/* In a list that the node at the edge's end has. */
+/* In a tree that the node at the edge's end has. */
 struct edge_tag {
-	struct edge_tag *next;
-	gpu_node *from;
+	const gpu_node *from;
 	unsigned int tag;
 };
 
@@ -51,26 +51,31 @@ gpu_status gpu_node_note(gpu_node *node, const void **bytes, size_t *size)
 	return graphs_unlock(status);
 }
 
-/* Where the edge's tag is in the list, or else the list's end. */
-static struct edge_tag **find_tag(const gpu_node *from, gpu_node *to)
+static int compare_tags(const void *left, const void *right)
 {
-	struct edge_tag **at = &to->tags;
+	const struct edge_tag *a = left, *b = right;
 
-	while (*at && (*at)->from != from)
-		at = &(*at)->next;
-	return at;
+	return (a->from > b->from) - (a->from < b->from);
+}
+
+static struct edge_tag *find_tag(const gpu_node *from, const gpu_node *to)
+{
+	struct edge_tag **found =
+		tfind(&(struct edge_tag){ .from = from }, &to->tags, compare_tags);
+
+	return found ? *found : NULL;
 }
 
 static gpu_status set_tag(gpu_node *from, gpu_node *to, unsigned int tag)
 {
-	struct edge_tag **at = find_tag(from, to);
+	struct edge_tag *edge = find_tag(from, to) ?: malloc(sizeof(*edge));
 
-	*at = *at ?: calloc(1, sizeof(**at));
-	if (!*at)
-		return status_no_memory();
-	(*at)->from = from;
-	(*at)->tag = tag;
-	return GPU_OK;
+	if (edge)
+		*edge = (struct edge_tag){ from, tag };
+	if (edge && tsearch(edge, &to->tags, compare_tags))
+		return GPU_OK;
+	free(edge);
+	return status_no_memory();
 }
 
 gpu_status gpu_edge_set_tag(gpu_node *from, gpu_node *to, unsigned int tag)
@@ -90,7 +95,7 @@ unsigned int gpu_edge_tag(gpu_node *from, gpu_node *to)
 	unsigned int tag;
 
 	graphs_lock();
-	found = handle_check(&node_pool, to) ? NULL : *find_tag(from, to);
+	found = handle_check(&node_pool, to) ? NULL : find_tag(from, to);
 	tag = found ? found->tag : 0;
 	graphs_unlock(GPU_OK);
 	return tag;
@@ -98,17 +103,16 @@ unsigned int gpu_edge_tag(gpu_node *from, gpu_node *to)
 
 void notes_forget_edge(const gpu_node *from, gpu_node *to)
 {
-	struct edge_tag **at = find_tag(from, to), *found = *at;
+	struct edge_tag *found = find_tag(from, to);
 
 	if (found)
-		*at = found->next;
+		tdelete(found, &to->tags, compare_tags);
 	free(found);
 }
 
 void notes_free(gpu_node *node)
 {
-	while (node->tags)
-		notes_forget_edge(node->tags->from, node);
+	tdestroy(node->tags, free);
 	free(node->note);
 }
 
@@ -117,7 +121,11 @@ gpu_status notes_copy_to_partner(const gpu_node *node)
 	gpu_status status =
 		node->note ? set_note(node->partner, node->note->bytes, node->note->size) : GPU_OK;
 
-	for (const struct edge_tag *edge = node->tags; edge && !status; edge = edge->next)
-		status = set_tag(edge->from->partner, node->partner, edge->tag);
+	for (u32 i = 0; node->tags && i < node->after.count && !status; i++) {
+		const struct edge_tag *edge = find_tag(node->after.at[i], node);
+
+		if (edge)
+			status = set_tag(edge->from->partner, node->partner, edge->tag);
+	}
 	return status;
 }

@@ -10,9 +10,18 @@ enum {
 	MAX_OBJECTS = 1 << 22
 };
 
+/* @owner and @back are good only in a graph's list, since the others move. */
+struct holding {
+	struct holding *next, **back, **owner;
+	gpu_object *object;
+	u64 references;
+	struct list link; /* in the object's */
+};
+
 struct gpu_object {
 	struct handle handle;
-	u64 callers, holders; /* the references of each */
+	u64 callers; /* their references */
+	struct list holdings;
 	void (*destroy)(void *data);
 	void *data;
 	struct job job;
@@ -32,7 +41,7 @@ static void destroy(struct job *job)
 /* With no thread to be had it leaks: the user's function must not run under a lock. */
 static void destroy_if_unused(gpu_object *object)
 {
-	if (object->callers || object->holders)
+	if (object->callers || !list_empty(&object->holdings))
 		return;
 	handle_set_live(&object->handle, false);
 	object->job.run = destroy;
@@ -48,39 +57,41 @@ static gpu_status hold(struct holding **holdings, gpu_object *object, u64 refere
 
 	if (!holding)
 		return status_no_memory();
-	*holding = (struct holding){ *holdings, object, references };
+	*holding =
+		(struct holding){ *holdings, holdings, holdings, object, .references = references };
+	if (holding->next)
+		holding->next->back = &holding->next;
 	*holdings = holding;
-	object->holders += references;
+	list_append(&object->holdings, &holding->link);
 	return GPU_OK;
 }
 
-/* Returns the references that are left to release, and frees a holding that falls empty. */
-static u64 let_go(struct holding **at, u64 references)
+static void let_go(struct holding *holding)
 {
-	struct holding *holding = *at;
-	u64 count = min_u64(references, holding->references);
-
-	holding->references -= count;
-	holding->object->holders -= count;
+	list_remove(&holding->link);
 	destroy_if_unused(holding->object);
-	if (!holding->references) {
-		*at = holding->next;
-		free(holding);
+	free(holding);
+}
+
+static gpu_object *new_object(void (*function)(void *data), void *data)
+{
+	gpu_object *object = handle_new(&object_pool);
+
+	if (object) {
+		list_init(&object->holdings);
+		object->destroy = function;
+		object->data = data;
 	}
-	return references - count;
+	return object;
 }
 
 gpu_status holdings_add(struct holding **holdings, void (*release)(void *data), void *data)
 {
-	gpu_object *object = handle_new(&object_pool);
+	gpu_object *object = new_object(release, data);
 	gpu_status status = object ? hold(holdings, object, 1) : GPU_ERROR_OUT_OF_MEMORY;
 
-	if (!status) {
-		object->destroy = release;
-		object->data = data;
-	} else if (object) {
+	if (status && object)
 		handle_delete(&object_pool, &object->handle);
-	}
 	return status;
 }
 
@@ -95,8 +106,10 @@ gpu_status holdings_share(struct holding **to, const struct holding *from)
 
 void holdings_release(struct holding *holdings)
 {
-	while (holdings)
-		let_go(&holdings, UINT64_MAX);
+	for (struct holding *next; holdings; holdings = next) {
+		next = holdings->next;
+		let_go(holdings);
+	}
 }
 
 static gpu_status check_count(unsigned int references, u64 most)
@@ -115,13 +128,11 @@ gpu_status gpu_object_create(void (*function)(void *data), void *data, unsigned 
 
 	if (status || !function || !result)
 		return status ?: status_null(function ? "object" : "destroy");
-	object = handle_new(&object_pool);
+	object = new_object(function, data);
 	if (!object)
 		return GPU_ERROR_OUT_OF_MEMORY;
 	object->callers = references;
 	object->is_users = true;
-	object->destroy = function;
-	object->data = data;
 	handle_set_live(&object->handle, true);
 	*result = object;
 	return GPU_OK;
@@ -151,14 +162,30 @@ gpu_status gpu_object_release(gpu_object *object, unsigned int references)
 	return graphs_unlock(status);
 }
 
+/* A graph has one holding for each user object. */
+static struct holding *find_holding(gpu_graph *graph, gpu_object *object)
+{
+	list_for_each(struct holding, holding, &object->holdings, link)
+		if (holding->owner == &graph->holdings)
+			return holding;
+	return NULL;
+}
+
 gpu_status gpu_graph_adopt(gpu_graph *graph, gpu_object *object, unsigned int references)
 {
+	struct holding *holding;
 	gpu_status status;
 
 	graphs_lock();
 	status = handle_check(&graph_pool, graph) ?: handle_check(&object_pool, object);
 	status = status ?: check_count(references, object->callers);
-	status = status ?: hold(&graph->holdings, object, references);
+	if (status)
+		return graphs_unlock(status);
+	holding = find_holding(graph, object);
+	if (holding)
+		holding->references += references;
+	else
+		status = hold(&graph->holdings, object, references);
 	if (!status)
 		object->callers -= references;
 	return graphs_unlock(status);
@@ -166,21 +193,23 @@ gpu_status gpu_graph_adopt(gpu_graph *graph, gpu_object *object, unsigned int re
 
 gpu_status gpu_graph_release(gpu_graph *graph, gpu_object *object, unsigned int references)
 {
+	struct holding *holding;
 	gpu_status status;
-	u64 held = 0;
 
 	graphs_lock();
 	status = handle_check(&graph_pool, graph) ?: handle_check(&object_pool, object);
 	if (status)
 		return graphs_unlock(status);
-	for (const struct holding *holding = graph->holdings; holding; holding = holding->next)
-		held += holding->object == object ? holding->references : 0;
-	status = check_count(references, held);
-	for (struct holding **at = &graph->holdings; !status && references && *at;) {
-		if ((*at)->object == object)
-			references = let_go(at, references);
-		else
-			at = &(*at)->next;
+	holding = find_holding(graph, object);
+	status = check_count(references, holding ? holding->references : 0);
+	if (status || !holding)
+		return graphs_unlock(status);
+	holding->references -= references;
+	if (!holding->references) {
+		*holding->back = holding->next;
+		if (holding->next)
+			holding->next->back = holding->back;
+		let_go(holding);
 	}
-	return graphs_unlock(status);
+	return graphs_unlock(GPU_OK);
 }

@@ -8,11 +8,7 @@
 #include "libgpu/core/handle.h"
 
 /* A list. NULL is an empty one. */
-struct holding {
-	struct holding *next;
-	gpu_object *object;
-	u64 references;
-};
+struct holding;
 
 extern struct handle_pool object_pool;
 

@@ -574,6 +574,34 @@ TEST(a_large_graph_is_built_searched_run_and_taken_apart)
 	free(nodes);
 }
 
+TEST(edges_keep_their_order_and_tags_as_others_come_and_go)
+{
+	gpu_graph *graph = new_graph();
+	gpu_node *sink = add(graph, &(gpu_work){ GPU_WORK_EMPTY }, NO_NODES), *model[2000];
+	gpu_node_info info;
+	u32 count = 0;
+	u64 seed = 1;
+
+	for (u32 round = 0; round < ARRAY_SIZE(model); round++) {
+		u32 at = test_random(&seed) % (2 * count + 8);
+
+		if (at < count) {
+			OK(gpu_node_destroy(model[at]));
+			memmove(&model[at], &model[at + 1], (--count - at) * sizeof(void *));
+		} else {
+			model[count] = add(graph, &(gpu_work){ GPU_WORK_EMPTY }, NO_NODES);
+			OK(gpu_graph_link(graph, GPU_NODES(model[count]), GPU_NODES(sink)));
+			OK(gpu_edge_set_tag(model[count], sink, (uintptr_t)model[count]));
+			count++;
+		}
+		OK(gpu_node_describe(sink, &info));
+		CHECK_EQ(info.after.count, count);
+		for (u32 i = 0; i < count; i++)
+			CHECK(info.after.at[i] == model[i] &&
+			      gpu_edge_tag(model[i], sink) == (u32)(uintptr_t)model[i]);
+	}
+}
+
 static gpu_graph *add_loop(gpu_graph *graph, u32 initial)
 {
 	gpu_work work = { GPU_WORK_BRANCH, .branch = { .kind = GPU_BRANCH_WHILE, .count = 1 } };
