@@ -2,6 +2,8 @@
 /* Reads, writes and copies of buffers. Each is a copy between two boxes. */
 #include <stdckdint.h>
 
+#include <gpu/texture.h>
+
 #include "libgpu/opencl/storage.h"
 
 /* From here on, handing a copy to another thread costs little beside the copy. */
@@ -27,18 +29,21 @@ enum place {
 	VRAM,
 };
 
-static enum place place_of(cl_command_queue queue, const void *pointer)
+static enum place place_of(cl_command_queue queue, const gpu_box *box)
 {
 	gpu_memory_info info;
 
-	if (gpu_memory_describe(pointer, &info) || info.context != queue_member(queue)->gpu)
+	if (gpu_box_array(box, NULL))
+		return VRAM;
+	if (gpu_memory_describe(box->pointer, &info) || info.context != queue_member(queue)->gpu)
 		return PAGEABLE;
 	return info.kind == GPU_MEMORY_DEVICE ? VRAM : PINNED;
 }
 
 static gpu_status copy_directly(cl_command_queue queue, gpu_box to, gpu_box from, gpu_extent extent)
 {
-	if (extent.rows == 1 && extent.planes == 1)
+	if (extent.rows == 1 && extent.planes == 1 && !gpu_box_array(&to, NULL) &&
+	    !gpu_box_array(&from, NULL))
 		return gpu_copy(queue->stream, to.pointer, from.pointer, extent.width);
 	return gpu_copy_box(queue->stream, &to, &from, extent);
 }
@@ -48,9 +53,14 @@ static gpu_status copy_in_background(const struct command *command, cl_command_q
 {
 	bool finds_late = extent.rows > 1 || extent.planes > 1 || queue->context->member_count > 1;
 
-	for (unsigned int i = 0; finds_late && i < command->use_count; i++)
-		if (command->uses[i].mem->storage)
-			command->uses[i].mem->storage->needs_drain = true;
+	for (unsigned int i = 0; i < command->use_count; i++) {
+		cl_mem mem = command->uses[i].mem;
+
+		if (mem && mem->ops)
+			mem->needs_drain = true;
+		else if (mem && finds_late)
+			mem->storage->needs_drain = true;
+	}
 	return gpu_stream_add(queue->stream,
 			      &(gpu_work){ GPU_WORK_COPY, .copy = { to, from, extent } });
 }
@@ -62,7 +72,7 @@ static gpu_status copy_in_background(const struct command *command, cl_command_q
 gpu_status issue_copy(struct command *command, cl_command_queue queue, gpu_box to, gpu_box from,
 		      gpu_extent extent)
 {
-	enum place target = place_of(queue, to.pointer), source = place_of(queue, from.pointer);
+	enum place target = place_of(queue, &to), source = place_of(queue, &from);
 	bool small = extent.width * extent.rows * extent.planes < MIN_BACKGROUND;
 	gpu_status status = GPU_OK;
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "libgpu/opencl/binary.h"
+#include "libgpu/opencl/image.h"
 #include "libgpu/opencl/language.h"
 #include "libgpu/opencl/opencl.h"
 
@@ -11,6 +12,7 @@
 #define SPIRV_NAME(major, minor) " SPIR-V_" #major "." #minor
 
 #define HOST_EXTENSIONS(X)                  \
+	X(cl_khr_image2d_from_buffer)       \
 	X(cl_khr_icd)                       \
 	X(cl_khr_create_command_queue)      \
 	X(cl_khr_device_uuid)               \
@@ -47,7 +49,6 @@ enum {
 #define VECTOR_WIDTH(type, width)                              \
 	NUMBER(PREFERRED_VECTOR_WIDTH_##type, cl_uint, width); \
 	NUMBER(NATIVE_VECTOR_WIDTH_##type, cl_uint, width)
-#define IMAGE_LIMIT(name, type, value) NUMBER(name, type, LANGUAGE_HAS_IMAGES ? (value) : 0)
 
 static cl_int answer_number(cl_device_id device, cl_device_info name, struct query query)
 {
@@ -124,20 +125,20 @@ static cl_int answer_number(cl_device_id device, cl_device_info name, struct que
 		NUMBER(MAX_GLOBAL_VARIABLE_SIZE, size_t, 4 * MiB);
 		NUMBER(GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE, size_t, 4 * MiB);
 
-		IMAGE_LIMIT(IMAGE_SUPPORT, cl_bool, CL_TRUE);
-		IMAGE_LIMIT(MAX_READ_IMAGE_ARGS, cl_uint, 128);
-		IMAGE_LIMIT(MAX_WRITE_IMAGE_ARGS, cl_uint, 64);
-		IMAGE_LIMIT(MAX_READ_WRITE_IMAGE_ARGS, cl_uint, 64);
-		IMAGE_LIMIT(MAX_SAMPLERS, cl_uint, 32);
-		IMAGE_LIMIT(IMAGE2D_MAX_WIDTH, size_t, 16384);
-		IMAGE_LIMIT(IMAGE2D_MAX_HEIGHT, size_t, 16384);
-		IMAGE_LIMIT(IMAGE3D_MAX_WIDTH, size_t, 2048);
-		IMAGE_LIMIT(IMAGE3D_MAX_HEIGHT, size_t, 2048);
-		IMAGE_LIMIT(IMAGE3D_MAX_DEPTH, size_t, 2048);
-		IMAGE_LIMIT(IMAGE_MAX_BUFFER_SIZE, size_t, 65536);
-		IMAGE_LIMIT(IMAGE_MAX_ARRAY_SIZE, size_t, 2048);
-		IMAGE_LIMIT(IMAGE_PITCH_ALIGNMENT, cl_uint, 0);
-		IMAGE_LIMIT(IMAGE_BASE_ADDRESS_ALIGNMENT, cl_uint, 0);
+		NUMBER(IMAGE_SUPPORT, cl_bool, CL_TRUE);
+		NUMBER(MAX_READ_IMAGE_ARGS, cl_uint, 128);
+		NUMBER(MAX_WRITE_IMAGE_ARGS, cl_uint, 64);
+		NUMBER(MAX_READ_WRITE_IMAGE_ARGS, cl_uint, 64);
+		NUMBER(MAX_SAMPLERS, cl_uint, 32);
+		NUMBER(IMAGE2D_MAX_WIDTH, size_t, MAX_IMAGE_2D);
+		NUMBER(IMAGE2D_MAX_HEIGHT, size_t, MAX_IMAGE_2D);
+		NUMBER(IMAGE3D_MAX_WIDTH, size_t, MAX_IMAGE_3D);
+		NUMBER(IMAGE3D_MAX_HEIGHT, size_t, MAX_IMAGE_3D);
+		NUMBER(IMAGE3D_MAX_DEPTH, size_t, MAX_IMAGE_3D);
+		NUMBER(IMAGE_MAX_BUFFER_SIZE, size_t, MAX_IMAGE_BUFFER);
+		NUMBER(IMAGE_MAX_ARRAY_SIZE, size_t, MAX_IMAGE_LAYERS);
+		NUMBER(IMAGE_PITCH_ALIGNMENT, cl_uint, IMAGE_ALIGNMENT);
+		NUMBER(IMAGE_BASE_ADDRESS_ALIGNMENT, cl_uint, IMAGE_ALIGNMENT);
 
 		NUMBER(PARENT_DEVICE, cl_device_id, NULL);
 		NUMBER(PARTITION_MAX_SUB_DEVICES, cl_uint, 0);

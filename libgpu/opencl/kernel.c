@@ -2,6 +2,8 @@
 /* Kernel objects and their arguments. */
 #include "libgpu/opencl/kernel.h"
 
+#include "libgpu/opencl/image.h"
+
 static void destroy(struct object *object)
 {
 	cl_kernel kernel = (cl_kernel)object;
@@ -216,9 +218,11 @@ static cl_int set(cl_kernel kernel, cl_uint index, size_t size, const void *valu
 	if (!value)
 		return CL_INVALID_ARG_VALUE;
 	if (arg->kind == ARG_IMAGE)
-		return CL_INVALID_MEM_OBJECT;
+		return image_use(kernel->program->context, *(const cl_mem *)value,
+				 arg->access_qualifier, &kernel->uses[index]);
 	if (arg->kind == ARG_SAMPLER)
-		return CL_INVALID_SAMPLER;
+		return sampler_put(kernel->program->context, *(const cl_sampler *)value,
+				   kernel->params + arg->offset);
 	memcpy(kernel->params + arg->offset, value, size);
 	return CL_SUCCESS;
 }

@@ -13,13 +13,6 @@ enum {
 	SMALL_PART = 8 /* of this many */
 };
 
-struct mapping {
-	struct list link;
-	char *pointer;
-	struct use range;
-	bool owns_pointer;
-};
-
 struct map_command {
 	struct command command;
 	struct mapping mapping;
@@ -108,16 +101,39 @@ void mappings_free(cl_mem buffer)
 		free_mapping(mapping);
 }
 
+cl_int map_check_flags(cl_mem mem, cl_map_flags flags)
+{
+	if (!map_access(flags))
+		return CL_INVALID_VALUE;
+	return mem_check_host_access(mem, (flags & CL_MAP_READ ? ACCESS_READ : 0) |
+						  (flags & ~CL_MAP_READ ? ACCESS_WRITE : 0));
+}
+
 static cl_int check_map(cl_command_queue queue, struct use range, cl_map_flags flags)
 {
 	cl_int error = buffer_check(queue, range.mem);
 
 	if (error)
 		return error;
-	if (!range.access || !range.size || !range_fits(range.offset, range.size, range.mem->size))
+	if (!range.size || !range_fits(range.offset, range.size, range.mem->size))
 		return CL_INVALID_VALUE;
-	return mem_check_host_access(range.mem, (flags & CL_MAP_READ ? ACCESS_READ : 0) |
-							(flags & ~CL_MAP_READ ? ACCESS_WRITE : 0));
+	return map_check_flags(range.mem, flags);
+}
+
+void *mapping_finish(struct mapping *mapping, cl_int error, cl_int *errcode_ret)
+{
+	cl_mem mem = mapping->range.mem;
+	void *pointer = mapping->pointer;
+
+	if (error) {
+		free_mapping(mapping);
+		return created(NULL, error, errcode_ret);
+	}
+	pthread_mutex_lock(&mem->lock);
+	list_append(mem->mappings.next, &mapping->link);
+	mem->map_count++;
+	pthread_mutex_unlock(&mem->lock);
+	return created(pointer, CL_SUCCESS, errcode_ret);
 }
 
 void *clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
@@ -142,34 +158,24 @@ void *clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking
 		error = enqueue_transfer(queue, &map, ACCESS_READ,
 					 (struct events){ count, waits, event });
 	*mapping = map.mapping;
-	if (error) {
-		free_mapping(mapping);
-		return created(NULL, error, errcode_ret);
-	}
-	pthread_mutex_lock(&buffer->lock);
-	list_append(buffer->mappings.next, &mapping->link);
-	buffer->map_count++;
-	pthread_mutex_unlock(&buffer->lock);
-	return created(map.mapping.pointer, CL_SUCCESS, errcode_ret);
+	return mapping_finish(mapping, error, errcode_ret);
 }
 
 /* The newest, if several have that pointer. */
-static bool take_mapping(cl_mem buffer, void *pointer, struct mapping *result)
+static struct mapping *take_mapping(cl_mem mem, void *pointer)
 {
-	bool found = false;
+	struct mapping *found = NULL;
 
-	pthread_mutex_lock(&buffer->lock);
-	list_for_each(struct mapping, mapping, &buffer->mappings, link) {
-		found = mapping->pointer == pointer;
-		if (found) {
+	pthread_mutex_lock(&mem->lock);
+	list_for_each(struct mapping, mapping, &mem->mappings, link) {
+		if (mapping->pointer == pointer) {
 			list_remove(&mapping->link);
-			buffer->map_count--;
-			*result = *mapping;
-			free(mapping);
+			mem->map_count--;
+			found = mapping;
 			break;
 		}
 	}
-	pthread_mutex_unlock(&buffer->lock);
+	pthread_mutex_unlock(&mem->lock);
 	return found;
 }
 
@@ -183,6 +189,7 @@ cl_int clEnqueueUnmapMemObject(cl_command_queue queue, cl_mem mem, void *pointer
 {
 	struct map_command map = { .command.type = CL_COMMAND_UNMAP_MEM_OBJECT };
 	struct events events = { count, waits, event };
+	struct mapping *mapping;
 	cl_int error;
 
 	if (!object_is(queue, OBJECT_QUEUE))
@@ -193,11 +200,14 @@ cl_int clEnqueueUnmapMemObject(cl_command_queue queue, cl_mem mem, void *pointer
 						 CL_INVALID_CONTEXT;
 	if (error)
 		return error;
-	if (mem->ops)
-		return mem->ops->unmap(queue, mem, pointer, events);
-	if (!take_mapping(mem, pointer, &map.mapping))
+	mapping = take_mapping(mem, pointer);
+	if (!mapping)
 		return CL_INVALID_VALUE;
-	if (map.mapping.owns_pointer)
+	map.mapping = *mapping;
+	if (mapping->owns_pointer)
 		map.command.cleanup = free_pointer;
-	return enqueue_transfer(queue, &map, ACCESS_WRITE, events);
+	error = mem->ops ? mem->ops->unmap(queue, mapping, events) :
+			   enqueue_transfer(queue, &map, ACCESS_WRITE, events);
+	free(mapping);
+	return error;
 }

@@ -60,15 +60,13 @@ static void destroy(struct object *object)
 	cl_mem mem = (cl_mem)object;
 
 	/* Commands do not hold the object, and the user may now free what it was made from. */
-	if (mem->destructors || (mem->storage && mem->storage->needs_drain))
+	if (mem->destructors || mem->needs_drain || (mem->storage && mem->storage->needs_drain))
 		context_drain(mem->context);
-	if (mem->ops) {
+	mappings_free(mem);
+	if (mem->ops)
 		mem->ops->destroy(mem);
-	} else {
-		mappings_free(mem);
-		if (mem->storage && !mem->parent)
-			storage_destroy(mem);
-	}
+	else if (mem->storage && !mem->parent)
+		storage_destroy(mem);
 	destructors_run(mem->destructors, mem);
 	pthread_mutex_destroy(&mem->lock);
 	object_put(mem->parent);

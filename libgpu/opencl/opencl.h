@@ -278,6 +278,8 @@ bool pattern_is_valid(const void *pattern, size_t pattern_size, size_t offset, s
 	((cl_mem_migration_flags)(CL_MIGRATE_MEM_OBJECT_HOST | \
 				  CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED))
 
+struct mapping;
+
 /* What is not a buffer does these itself. */
 struct mem_ops {
 	void (*destroy)(cl_mem mem); /* its own part only */
@@ -285,7 +287,8 @@ struct mem_ops {
 	gpu_status (*acquire)(cl_command_queue queue, const struct use *use);
 	/* What a kernel on that device is given for it, once it has been acquired. */
 	u64 (*argument)(cl_command_queue queue, const struct use *use);
-	cl_int (*unmap)(cl_command_queue queue, cl_mem mem, void *pointer, struct events events);
+	cl_int (*unmap)(cl_command_queue queue, const struct mapping *mapping,
+			struct events events);
 };
 
 struct _cl_mem {
@@ -300,6 +303,7 @@ struct _cl_mem {
 	bool has_properties; /* an empty list, since none is defined */
 	struct destructor *_Atomic destructors;
 	const struct mem_ops *ops; /* NULL for a buffer */
+	atomic_bool needs_drain; /* an image's: as in struct storage */
 
 	pthread_mutex_t lock;
 	atomic_uint map_count;

@@ -29,6 +29,17 @@ struct storage {
 gpu_status storage_create(cl_mem buffer, const void *contents);
 void storage_destroy(cl_mem buffer);
 
+/* The first member of a block from malloc(). */
+struct mapping {
+	struct list link;
+	char *pointer;
+	struct use range;
+	bool owns_pointer;
+};
+
+cl_int map_check_flags(cl_mem mem, cl_map_flags flags);
+/* The end of a call that maps: keep the mapping with its object, or after an @error, free it. */
+void *mapping_finish(struct mapping *mapping, cl_int error, cl_int *errcode_ret);
 /* Free the mappings that the user has left. */
 void mappings_free(cl_mem buffer);
 

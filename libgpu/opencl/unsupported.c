@@ -65,41 +65,4 @@ REFUSE(clEnqueueAcquireGLObjects, CL_INVALID_CONTEXT, OBJECTS)
 REFUSE(clEnqueueReleaseGLObjects, CL_INVALID_CONTEXT, OBJECTS)
 REFUSE(clEnqueueAcquireEGLObjectsKHR, ON_QUEUE, OBJECTS)
 REFUSE(clEnqueueReleaseEGLObjectsKHR, ON_QUEUE, OBJECTS)
-
-/* Images and samplers */
-#define IMAGE cl_mem_flags flags, const cl_image_format *format
-#define REGION const size_t *origin, const size_t *region
-REFUSE_TO_MAKE(cl_mem, clCreateImage, ON_CONTEXT, cl_context context, IMAGE,
-	       const cl_image_desc *description, void *pointer)
-REFUSE_TO_MAKE(cl_mem, clCreateImageWithProperties, ON_CONTEXT, cl_context context,
-	       const cl_mem_properties *properties, IMAGE, const cl_image_desc *description,
-	       void *pointer)
-REFUSE_TO_MAKE(cl_mem, clCreateImage2D, ON_CONTEXT, cl_context context, IMAGE, size_t width,
-	       size_t height, size_t pitch, void *pointer)
-REFUSE_TO_MAKE(cl_mem, clCreateImage3D, ON_CONTEXT, cl_context context, IMAGE, size_t width,
-	       size_t height, size_t depth, size_t pitch, size_t plane_pitch, void *pointer)
-REFUSE(clGetSupportedImageFormats, (count ? *count = 0 : 0), cl_context context, cl_mem_flags flags,
-       cl_mem_object_type type, cl_uint room, cl_image_format *formats, cl_uint *count)
-REFUSE(clGetImageInfo, CL_INVALID_MEM_OBJECT, cl_mem image, cl_image_info name, QUERY)
-REFUSE(clEnqueueReadImage, ON_QUEUE, cl_command_queue queue, cl_mem image, cl_bool blocking, REGION,
-       size_t pitch, size_t plane_pitch, void *pointer, EVENTS)
-REFUSE(clEnqueueWriteImage, ON_QUEUE, cl_command_queue queue, cl_mem image, cl_bool blocking, REGION,
-       size_t pitch, size_t plane_pitch, const void *pointer, EVENTS)
-REFUSE(clEnqueueFillImage, ON_QUEUE, cl_command_queue queue, cl_mem image, const void *color, REGION,
-       EVENTS)
-REFUSE(clEnqueueCopyImage, ON_QUEUE, cl_command_queue queue, cl_mem from, cl_mem to,
-       const size_t *from_origin, REGION, EVENTS)
-REFUSE(clEnqueueCopyImageToBuffer, ON_QUEUE, cl_command_queue queue, cl_mem from, cl_mem to, REGION,
-       size_t offset, EVENTS)
-REFUSE(clEnqueueCopyBufferToImage, ON_QUEUE, cl_command_queue queue, cl_mem from, cl_mem to,
-       size_t offset, REGION, EVENTS)
-REFUSE_TO_MAKE(void *, clEnqueueMapImage, ON_QUEUE, cl_command_queue queue, cl_mem image,
-	       cl_bool blocking, cl_map_flags flags, REGION, size_t *pitch, size_t *plane_pitch, EVENTS)
-REFUSE_TO_MAKE(cl_sampler, clCreateSampler, ON_CONTEXT, cl_context context, cl_bool normalized,
-	       cl_addressing_mode addressing, cl_filter_mode filter)
-REFUSE_TO_MAKE(cl_sampler, clCreateSamplerWithProperties, ON_CONTEXT, cl_context context,
-	       const cl_sampler_properties *properties)
-REFUSE(clRetainSampler, CL_INVALID_SAMPLER, cl_sampler sampler)
-REFUSE(clReleaseSampler, CL_INVALID_SAMPLER, cl_sampler sampler)
-REFUSE(clGetSamplerInfo, CL_INVALID_SAMPLER, cl_sampler sampler, cl_sampler_info name, QUERY)
 /* clang-format on */

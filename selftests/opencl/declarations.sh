@@ -24,8 +24,8 @@ clang() {
 
 # From a dump of declarations, write a function that calls each.
 write_calls() {
-	awk -F "'" -v images="$([[ $features = *__opencl_c_images* ]] && echo 1)" '
-		/^.-FunctionDecl/ && $2 !~ /\.\.\./ && (images || $2 !~ /image|sampler/) {
+	awk -F "'" '
+		/^.-FunctionDecl/ && $2 !~ /\.\.\./ && $2 !~ /_depth_t/ {
 			name = words[split($1, words, " ")]
 			sub(/^[^(]*\(/, "", $2)
 			sub(/\)( __attribute__.*)?$/, "", $2)
@@ -40,7 +40,7 @@ write_calls() {
 }
 
 all_resolve() {
-	# The header declares images even where they are errors.
+	# The header declares depth images even where they are errors.
 	clang "$1" -ast-dump -include opencl-c.h /dev/null 2>/dev/null | write_calls >calls.cl
 	clang "$1" -finclude-default-header -fdeclare-opencl-builtins -disable-llvm-passes \
 		-emit-llvm-bc calls.cl -o calls.bc 2>err || return

@@ -42,9 +42,7 @@ static const char *const fixed_arguments[] = {
 	"-cl-kernel-arg-info",
 	"-cl-ext=-all" LANGUAGE_EXTENSIONS(ENABLE) LANGUAGE_FEATURES(ENABLE),
 	"-D__OPENCL_VERSION__=300",
-#if LANGUAGE_HAS_IMAGES
 	"-D__IMAGE_SUPPORT__",
-#endif
 	"-DFP_FAST_FMAF",
 	"-DFP_FAST_FMA",
 	"-xcl",
