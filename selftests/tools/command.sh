@@ -37,6 +37,8 @@ check rpath gives 0 "$ours/libcudart.so.13" "$heddle" run "$data/rpath"
 check runpath gives 0 "$ours/libcudart.so.13" "$heddle" run "$data/runpath"
 check library_path gives 0 "$ours/libcudart.so.13" \
 	env LD_LIBRARY_PATH="$(dirname "$theirs")" "$heddle" run "$data/runpath"
+check found_by_search gives 0 found "$heddle" run sh -c \
+	'test -f "${LD_LIBRARY_PATH%%:*}/libcuda.so.1" && echo found'
 check children gives 0 "$ours/libcudart.so.13" "$heddle" run sh -c 'cd / && "$0"' "$data/rpath"
 check nested gives 0 "$ours/libcudart.so.13" "$heddle" run "$heddle" run "$data/rpath"
 "$heddle" run "$data/rpath" "$theirs" libcudart.so libcuda.so /no/libcuda.so.580.65 >out 2>err

@@ -23,10 +23,22 @@ static const char usage[] =
 	"  --device D   nvidia, drm or cpu; the default is the best one present\n"
 	"  --force      run a program even if it seems to need NVIDIA's own driver\n";
 
+static void put_first(const char *variable, const char *item)
+{
+	const char *others = getenv(variable) ?: "";
+	char *list;
+
+	if (strstr(others, item))
+		return;
+	if (asprintf(&list, "%s%s%s", item, *others ? ":" : "", others) < 0 ||
+	    setenv(variable, list, 1))
+		err(EXIT_CANNOT_PREPARE, "%s", variable);
+	free(list);
+}
+
 static void redirect_libraries(const char *folder)
 {
-	const char *others = getenv("LD_AUDIT") ?: "";
-	char library[PATH_MAX], *list;
+	char library[PATH_MAX];
 
 	if (install_path(AUDIT_LIBRARY, library))
 		errx(EXIT_CANNOT_PREPARE, "%s", diag_get());
@@ -39,12 +51,9 @@ static void redirect_libraries(const char *folder)
 		     library);
 	if (setenv(AUDIT_FOLDER_VARIABLE, folder, 1))
 		err(EXIT_CANNOT_PREPARE, AUDIT_FOLDER_VARIABLE);
-	if (strstr(others, library))
-		return;
-	if (asprintf(&list, "%s%s%s", library, *others ? ":" : "", others) < 0 ||
-	    setenv("LD_AUDIT", list, 1))
-		err(EXIT_CANNOT_PREPARE, "LD_AUDIT");
-	free(list);
+	put_first("LD_AUDIT", library);
+	/* Some programs, such as tinygrad, look for the file before they ask the dynamic linker. */
+	put_first("LD_LIBRARY_PATH", folder);
 }
 
 /*

@@ -219,7 +219,7 @@ static void meet_whole_warp(struct checker *checker)
 static void check_matrix(struct checker *checker)
 {
 	const struct ptx_event *event = checker->event;
-	const struct matrix_move_form *form = &((const struct matrix_move *)event->data)->form;
+	const struct matrix_move_form *form = (const struct matrix_move_form *)event->data;
 	u32 rows = form->transpose ? form->line_elements : MATRIX_LINES;
 	u32 size = (form->transpose ? MATRIX_LINES : form->line_elements) * form->element_size;
 

@@ -243,6 +243,22 @@ void go_on_in(struct ptx_emitter *e, LLVMBasicBlockRef to)
 	move_to(e, to);
 }
 
+LLVMValueRef phi_in(struct ptx_emitter *e, LLVMBasicBlockRef block, LLVMTypeRef type)
+{
+	LLVMBasicBlockRef current = LLVMGetInsertBlock(e->b);
+	LLVMValueRef phi;
+
+	move_to(e, block);
+	phi = LLVMBuildPhi(e->b, type, "");
+	move_to(e, current);
+	return phi;
+}
+
+void phi_take(struct ptx_emitter *e, LLVMValueRef phi, LLVMValueRef value)
+{
+	LLVMAddIncoming(phi, &value, &(LLVMBasicBlockRef){ LLVMGetInsertBlock(e->b) }, 1);
+}
+
 void leave_if(struct ptx_emitter *e, LLVMValueRef condition, LLVMBasicBlockRef to, bool rare)
 {
 	LLVMBasicBlockRef rest = new_block(e);
@@ -279,21 +295,22 @@ LLVMValueRef lowest_bit(struct ptx_emitter *e, LLVMValueRef bits)
 
 struct lane_loop lanes_begin(struct ptx_emitter *e, LLVMValueRef mask)
 {
-	struct lane_loop loop = { .rest = variable(e, e->i64), .head = new_block(e) };
+	struct lane_loop loop = { .head = new_block(e) };
 
-	set(e, loop.rest, mask_bits(e, mask));
+	loop.rest = phi_in(e, loop.head, e->i64);
+	phi_take(e, loop.rest, mask_bits(e, mask));
 	go_on_in(e, loop.head);
-	loop.lane = e->g->lanes == 1 ? i64(e, 0) : lowest_bit(e, get(e, loop.rest));
+	loop.lane = e->g->lanes == 1 ? i64(e, 0) : lowest_bit(e, loop.rest);
 	return loop;
 }
 
 void lanes_end(struct ptx_emitter *e, const struct lane_loop *loop)
 {
-	LLVMValueRef rest = get(e, loop->rest);
+	LLVMValueRef rest = loop->rest;
 
 	if (e->g->lanes == 1)
 		return;
 	rest = op(e, LLVMAnd, rest, op_with(e, LLVMSub, rest, 1));
-	set(e, loop->rest, rest);
+	phi_take(e, loop->rest, rest);
 	leave_if(e, compare_with(e, LLVMIntNE, rest, 0), loop->head, false);
 }

@@ -27,6 +27,7 @@ struct ptx_emitter {
 	struct map scratch;
 	u32 scratch_count;
 	struct watcher *watcher;
+	struct fragments *fragments;
 	/* emit_kernel.c */
 	LLVMValueRef positions, masks, anyone_waits;
 	LLVMBasicBlockRef gang_end;
@@ -120,6 +121,9 @@ void compiler_fence(struct ptx_emitter *e);
 LLVMBasicBlockRef new_block(struct ptx_emitter *e);
 /* Branch, and go on in @to. */
 void go_on_in(struct ptx_emitter *e, LLVMBasicBlockRef to);
+/* An empty phi, and an input for one from the current block. */
+LLVMValueRef phi_in(struct ptx_emitter *e, LLVMBasicBlockRef block, LLVMTypeRef type);
+void phi_take(struct ptx_emitter *e, LLVMValueRef phi, LLVMValueRef value);
 /* Go to @to if @condition holds, which may be @rare, and otherwise on in a new block. */
 void leave_if(struct ptx_emitter *e, LLVMValueRef condition, LLVMBasicBlockRef to, bool rare);
 
@@ -196,6 +200,9 @@ void emit_texture(struct ptx_emitter *e, struct node *node);
 
 /* emit_warp.c */
 void emit_warp(struct ptx_emitter *e, struct node *node);
+
+/* emit_fragment.c */
+void fragments_begin_block(struct ptx_emitter *e);
 
 /* emit_flow.c */
 /* Go on in a fiber that has only the current block's lanes. */

@@ -177,6 +177,9 @@ static void forget_block(struct ptx_emitter *e, const struct block *block, bool 
 {
 	for (u32 i = 0; phis && i < block->phis.count; i++)
 		forget_values(e, block->phis.at[i]);
+	/* With no lanes elsewhere it is not skipped, and LLVM is quick with a single store. */
+	if (!block->frontier.count)
+		return;
 	vec_for_each(node, &block->nodes)
 		forget_values(e, node);
 }
@@ -186,6 +189,7 @@ static void emit_block(struct ptx_emitter *e, struct block *block)
 	struct loop *loop = block->loop;
 
 	e->block = block;
+	fragments_begin_block(e);
 	if (block->waited_at) {
 		LLVMValueRef mask;
 

@@ -407,8 +407,8 @@ struct paths paths_begin(struct ptx_emitter *e, const struct access *a)
 {
 	struct paths paths = { .done = new_block(e) };
 
-	for (u32 part = 0; part < a->count; part++)
-		paths.results[part] = variable(e, type_like(e->mask, a->type));
+	for (u32 part = 0; part < a->count && !a->is_store; part++)
+		paths.results[part] = phi_in(e, paths.done, type_like(e->mask, a->type));
 	return paths;
 }
 
@@ -416,11 +416,11 @@ void paths_next(struct ptx_emitter *e, struct access *a, const struct paths *pat
 		LLVMBasicBlockRef next)
 {
 	for (u32 part = 0; part < a->count && !a->is_store; part++)
-		set(e, paths->results[part], a->data[part]);
+		phi_take(e, paths->results[part], a->data[part]);
 	LLVMBuildBr(e->b, paths->done);
 	move_to(e, next);
 	for (u32 part = 0; part < a->count && !a->is_store && next == paths->done; part++)
-		a->data[part] = get(e, paths->results[part]);
+		a->data[part] = paths->results[part];
 }
 
 static void access_masked(struct ptx_emitter *e, struct access *a)

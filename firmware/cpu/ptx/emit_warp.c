@@ -38,7 +38,7 @@ static LLVMTypeRef same_size(struct ptx_emitter *e, LLVMValueRef value)
 /* Complete @values with those of members in other fibers. */
 static void meet(struct ptx_emitter *e, struct meeting *m, LLVMValueRef *values, u32 count)
 {
-	LLVMValueRef wanted = m->members, live, rows, present, homes[PTX_MAX_MEET_ROWS];
+	LLVMValueRef wanted = m->members, live, rows, present, phis[PTX_MAX_MEET_ROWS];
 	LLVMBasicBlockRef apart, done;
 
 	m->present = word_of(e, e->mask);
@@ -46,17 +46,17 @@ static void meet(struct ptx_emitter *e, struct meeting *m, LLVMValueRef *values,
 		return;
 	if (is_vector(wanted))
 		wanted = reduce_lanes(e, ATOM_OR, false, wanted, e->mask);
-	present = variable(e, e->i32);
-	set(e, present, m->present);
-	for (u32 i = 0; i < count; i++) {
-		homes[i] = variable(e, LLVMTypeOf(values[i]));
-		set(e, homes[i], values[i]);
-	}
 	apart = new_block(e);
 	done = new_block(e);
 	live = load(e, e->i32, element_at(e, e->i32, CONTEXT(e, live), e->gang));
 	wanted = op(e, LLVMAnd, op(e, LLVMAnd, wanted, live), LLVMBuildNot(e->b, m->present, ""));
 	leave_if(e, compare_with(e, LLVMIntNE, wanted, 0), apart, true);
+	present = phi_in(e, done, e->i32);
+	phi_take(e, present, m->present);
+	for (u32 i = 0; i < count; i++) {
+		phis[i] = phi_in(e, done, LLVMTypeOf(values[i]));
+		phi_take(e, phis[i], values[i]);
+	}
 	LLVMBuildBr(e->b, done);
 
 	move_to(e, apart);
@@ -66,20 +66,20 @@ static void meet(struct ptx_emitter *e, struct meeting *m, LLVMValueRef *values,
 	for (u32 i = 0; i < count; i++)
 		store(e, row_at(e, rows, i + 1),
 		      resize(e, recast(e, values[i], same_size(e, values[i])), e->i64, false));
-	set(e, present,
+	phi_take(e, present,
 	    resize(e, RUNTIME(e, ptx_rt_meet, mask_bits(e, e->mask), rows, i64(e, count + 1)),
 		   e->i32, false));
 	for (u32 i = 0; i < count; i++) {
 		LLVMValueRef row = load(e, LLVMVectorType(e->i64, WARP), row_at(e, rows, i + 1));
 
-		set(e, homes[i],
+		phi_take(e, phis[i],
 		    recast(e, resize(e, row, same_size(e, values[i]), false),
 			   element_type(values[i])));
 	}
 	go_on_in(e, done);
-	m->present = get(e, present);
+	m->present = present;
 	for (u32 i = 0; i < count; i++)
-		values[i] = get(e, homes[i]);
+		values[i] = phis[i];
 }
 
 static LLVMValueRef meet_with(struct ptx_emitter *e, struct meeting *m, enum ptx_type type)
@@ -233,20 +233,43 @@ static void emit_elect(struct ptx_emitter *e, struct meeting *m)
 			     compare(e, LLVMIntEQ, leader, ramp(e->i32, 1, WARP)));
 }
 
+/* Whether all lanes of an input are right, even those that are in another fiber. */
+static bool is_complete(const struct graph *g, const struct node *node, u32 index)
+{
+	const struct ptx_insn *insn = &node->insn;
+	const struct value *input = node->values[index];
+	const struct ptx_operand *operand = insn->operands;
+
+	if (input->node && (input->node->insn.flags & PTX_OP_WARP))
+		return true;
+	while (index >= operand->first + operand->count)
+		operand++;
+	return (insn->flags & PTX_OP_ONE_ADDRESS) && operand->form != PTX_VECTOR &&
+	       value_uniform(g, input);
+}
+
+static bool has_address(const struct ptx_insn *insn)
+{
+	return insn->operands[0].form == PTX_ADDRESS || insn->operands[1].form == PTX_ADDRESS;
+}
+
 static void emit_collective(struct ptx_emitter *e, struct meeting *m)
 {
 	LLVMValueRef values[PTX_MAX_MEET_ROWS];
-	u32 count = 0;
+	u32 count = 0, indices[PTX_MAX_MEET_ROWS];
 
 	for_each_input(input, m->node) {
+		if (is_complete(e->g, m->node, input_index))
+			continue;
 		if (count == PTX_MAX_MEET_ROWS - 1)
 			insn_fail(e->g->pool, &m->node->insn);
+		indices[count] = input_index;
 		values[count++] = e->l.values[input_index];
 	}
-	meet(e, m, values, count);
-	count = 0;
-	for_each_input(input, m->node)
-		e->l.values[input_index] = values[count++];
+	if (count || has_address(&m->node->insn))
+		meet(e, m, values, count);
+	for (u32 i = 0; i < count; i++)
+		e->l.values[indices[i]] = values[i];
 	m->node->insn.op->lower(&e->l);
 }
 

@@ -50,6 +50,8 @@ enum ptx_op_flags {
 	PTX_OP_LOOSE_NAN = 1 << 4,
 	/* Its first operand is not a result, though it is not an address. */
 	PTX_OP_NO_RESULT = 1 << 5,
+	/* With PTX_OP_WARP: all lanes must give the same address and stride. */
+	PTX_OP_ONE_ADDRESS = 1 << 15,
 };
 
 struct ptx_op {
@@ -96,8 +98,12 @@ LLVMValueRef ptx_get_address(struct ptx_lower *l, u32 operand);
  */
 LLVMValueRef ptx_pointer(struct ptx_lower *l, LLVMValueRef address);
 
-/* Comes before ptx_matrix_move(), with each row's address. Only a watched kernel acts on it. */
-void ptx_watch_matrix(struct ptx_lower *l, LLVMValueRef addresses, LLVMValueRef move);
+/* Comes before a matrix is moved, with each row's address. Only a watched kernel acts on it. */
+void ptx_watch_matrix(struct ptx_lower *l, LLVMValueRef addresses, LLVMValueRef form);
+/* Space for the first @count results, which the instruction fills in some @layout and then leaves alone. */
+LLVMValueRef ptx_keep_fragment(struct ptx_lower *l, u32 count, u32 layout);
+/* Such space that holds an operand's first @count parts, from its part *@first on; or NULL. */
+LLVMValueRef ptx_find_fragment(struct ptx_lower *l, u32 operand, u32 count, u32 layout, u32 *first);
 
 /* Call an LLVM intrinsic by its full name, or a function that ptx_runtime_symbol() has. */
 LLVMValueRef ptx_call(struct ptx_lower *l, const char *name, LLVMTypeRef result, LLVMValueRef *args,

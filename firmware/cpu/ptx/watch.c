@@ -357,8 +357,8 @@ void emit_watch(struct ptx_emitter *e, const struct node *node)
 }
 
 /* By now the whole warp has met, and all lanes hold operands. */
-void ptx_watch_matrix(struct ptx_lower *l, LLVMValueRef addresses, LLVMValueRef move)
+void ptx_watch_matrix(struct ptx_lower *l, LLVMValueRef addresses, LLVMValueRef form)
 {
 	if (l->emitter && l->emitter->watcher)
-		tell(l->emitter, LLVMConstAllOnes(l->emitter->mask_type), addresses, move);
+		tell(l->emitter, LLVMConstAllOnes(l->emitter->mask_type), addresses, form);
 }

@@ -111,20 +111,39 @@ static void store_at(struct ptx_lower *l, ir_value base, size_t offset, ir_value
 	LLVMSetAlignment(LLVMBuildStore(l->builder, value, at_offset(l, base, offset)), 4);
 }
 
-static void store_form(struct ptx_lower *l, ir_value structure, size_t offset, const void *form,
-		       size_t size)
+/* A constant, which all instructions of that form share. */
+static ir_value describe(struct ptx_lower *l, const void *form, size_t size)
 {
-	for (size_t at = 0; at < size; at += sizeof(u64)) {
-		u64 word;
+	char name[2 * sizeof(struct matrix_move_form) + 1];
+	ir_value constant, bytes;
 
-		memcpy(&word, (const u8 *)form + at, sizeof(word));
-		store_at(l, structure, offset + at, ir_immediate(l, 64, word));
-	}
+	for (size_t i = 0; i < size; i++)
+		sprintf(name + 2 * i, "%02x", ((const u8 *)form)[i]);
+	constant = LLVMGetNamedGlobal(l->module, name);
+	if (constant)
+		return constant;
+	bytes = LLVMConstStringInContext2(l->context, form, size, true);
+	constant = LLVMAddGlobal(l->module, LLVMTypeOf(bytes), name);
+	LLVMSetInitializer(constant, bytes);
+	LLVMSetGlobalConstant(constant, true);
+	LLVMSetLinkage(constant, LLVMPrivateLinkage);
+	return constant;
 }
 
-static void call(struct ptx_lower *l, const char *name, ir_value structure)
+#define CALL(l, name, ...) \
+	ptx_call(l, name, LLVMVoidTypeInContext((l)->context), IR_ARGS(__VA_ARGS__))
+
+static ir_value first_lane(struct ptx_lower *l, ir_value vector)
 {
-	ptx_call(l, name, LLVMVoidTypeInContext(l->context), &structure, 1);
+	return LLVMBuildExtractElement(l->builder, vector, ir_immediate(l, 64, 0), "");
+}
+
+static ir_value in_memory(struct ptx_lower *l, ir_value vector)
+{
+	ir_value place = ptx_scratch(l, MATRIX_LANES * sizeof(u64));
+
+	store_at(l, place, 0, vector);
+	return place;
 }
 
 /* Join @count registers that are @step apart into one vector, with each lane's side by side. */
@@ -147,22 +166,37 @@ static size_t register_size(const struct fragment *fragment)
 	return MATRIX_LANES * type_bits(fragment->type) / 8;
 }
 
-static void store_fragment(struct ptx_lower *l, u32 operand, struct fragment fragment,
-			   ir_value base, size_t offset)
+static u32 layout_of(struct fragment fragment)
 {
-	ir_value registers[MATRIX_BLOCKS];
+	return fragment.type << 8 | fragment.group;
+}
+
+static ir_value keep_fragment(struct ptx_lower *l, struct fragment fragment)
+{
+	return ptx_keep_fragment(l, fragment.distinct, layout_of(fragment));
+}
+
+/* Returns where the operand's blocks are. */
+static ir_value get_fragment(struct ptx_lower *l, u32 operand, struct fragment fragment)
+{
+	ir_value registers[MATRIX_BLOCKS], place;
+	u32 first;
 
 	if (ptx_parts(l, operand) != fragment.count)
 		ptx_reject(l);
 	for (u32 i = 0; i < fragment.count; i++)
 		registers[i] = ptx_get_part(l, operand, i, fragment.type);
+	place = ptx_find_fragment(l, operand, fragment.distinct, layout_of(fragment), &first);
+	if (place)
+		return at_offset(l, place, first * register_size(&fragment));
+	place = ptx_scratch(l, MATRIX_BYTES);
 	for (u32 i = 0; i < fragment.distinct; i += fragment.group)
-		store_at(l, base, offset + i * register_size(&fragment),
+		store_at(l, place, i * register_size(&fragment),
 			 interleave(l, registers + i, fragment.group, 1));
+	return place;
 }
 
-static void set_fragment(struct ptx_lower *l, struct fragment fragment, ir_value base,
-			 size_t offset)
+static void set_fragment(struct ptx_lower *l, struct fragment fragment, ir_value base)
 {
 	LLVMTypeRef type =
 		LLVMVectorType(LLVMIntTypeInContext(l->context, type_bits(fragment.type)),
@@ -172,7 +206,7 @@ static void set_fragment(struct ptx_lower *l, struct fragment fragment, ir_value
 		ptx_reject(l);
 	for (u32 i = 0; i < fragment.count; i++) {
 		u32 member = i % fragment.group, picks[MATRIX_LANES];
-		size_t at = offset + (i - member) % fragment.distinct * register_size(&fragment);
+		size_t at = (i - member) % fragment.distinct * register_size(&fragment);
 		ir_value block = LLVMBuildLoad2(l->builder, type, at_offset(l, base, at), "");
 
 		LLVMSetAlignment(block, 4);
@@ -182,20 +216,22 @@ static void set_fragment(struct ptx_lower *l, struct fragment fragment, ir_value
 	}
 }
 
-/* Each lane's @addresses is that of a row in memory. */
+/* Each lane's @addresses is that of a row in memory. With a @stride, in bits, the first will do. */
 static void move(struct ptx_lower *l, const struct matrix_move_form *form, struct fragment fragment,
-		 ir_value addresses)
+		 ir_value addresses, ir_value stride)
 {
-	ir_value scratch = ptx_scratch(l, sizeof(struct matrix_move));
+	ir_value description = describe(l, form, sizeof(*form));
+	ir_value blocks = form->store ? get_fragment(l, 1, fragment) : keep_fragment(l, fragment);
 
-	store_at(l, scratch, offsetof(struct matrix_move, rows), ptx_pointer(l, addresses));
-	if (form->store)
-		store_fragment(l, 1, fragment, scratch, offsetof(struct matrix_move, blocks));
-	store_form(l, scratch, offsetof(struct matrix_move, form), form, sizeof(*form));
-	ptx_watch_matrix(l, addresses, scratch);
-	call(l, "ptx_matrix_move", scratch);
+	ptx_watch_matrix(l, addresses, description);
+	if (stride)
+		CALL(l, "ptx_matrix_move_strided", description, blocks,
+		     ptx_pointer(l, first_lane(l, addresses)), stride);
+	else
+		CALL(l, "ptx_matrix_move", description, blocks,
+		     in_memory(l, ptx_pointer(l, addresses)));
 	if (!form->store)
-		set_fragment(l, fragment, scratch, offsetof(struct matrix_move, blocks));
+		set_fragment(l, fragment, blocks);
 }
 
 /* ldmatrix and stmatrix. */
@@ -211,7 +247,7 @@ static void move_rows(struct ptx_lower *l)
 	isa_require(l, "m8n8");
 	for (u32 i = 0; i < form.block_count; i++)
 		form.row[i] = MATRIX_LINES * i;
-	move(l, &form, sum_fragment(PTX_F16, form.block_count), ptx_get_address(l, !form.store));
+	move(l, &form, sum_fragment(PTX_F16, form.block_count), ptx_get_address(l, !form.store), NULL);
 }
 
 static void movmatrix(struct ptx_lower *l)
@@ -235,16 +271,19 @@ static bool is_exchanged(struct shape shape)
 	return shape.m < shape.n;
 }
 
-static ir_value row_addresses(struct ptx_lower *l, bool store, enum ptx_type type, u32 row_elements)
+static void move_strided(struct ptx_lower *l, const struct matrix_move_form *form,
+			 struct fragment fragment, enum ptx_type type, u32 row_elements)
 {
-	ir_value base = ptx_get_address(l, !store), lanes[MATRIX_LANES];
+	ir_value base = ptx_get_address(l, !form->store), rows[MATRIX_LANES];
 	ir_value stride = ptx_parts(l, 2) ? ir_resize(l, ptx_get(l, 2, PTX_U32), 64, false) :
 					    ir_int(base, row_elements);
 
+	stride = ir_mul_k(l, stride, type_bits(type));
 	for (u32 i = 0; i < MATRIX_LANES; i++)
-		lanes[i] = ir_immediate(l, 64, i * type_bits(type));
-	return ir_add(l, base,
-		      ir_lshr_k(l, ir_mul(l, stride, LLVMConstVector(lanes, MATRIX_LANES)), 3));
+		rows[i] = ir_immediate(l, 64, i);
+	move(l, form, fragment,
+	     ir_add(l, base, ir_lshr_k(l, ir_mul(l, stride, LLVMConstVector(rows, MATRIX_LANES)), 3)),
+	     first_lane(l, stride));
 }
 
 enum role {
@@ -304,7 +343,7 @@ static void wmma_move(struct ptx_lower *l, bool store)
 	}
 	form.line_elements = per_line * type_bits(type) / (8 * form.element_size);
 	place_blocks(&form, role, lines, length / per_line);
-	move(l, &form, fragment, row_addresses(l, store, type, form.transpose ? lines : length));
+	move_strided(l, &form, fragment, type, form.transpose ? lines : length);
 }
 
 /* Read the types and modifiers that mma and wmma.mma share. */
@@ -339,18 +378,13 @@ static void multiply(struct ptx_lower *l, const char *function,
 		     const struct matrix_product_form *form, const struct fragment *fragments,
 		     bool exchange)
 {
-	size_t a = offsetof(struct matrix_product, a), b = offsetof(struct matrix_product, b);
-	ir_value scratch = ptx_scratch(l, sizeof(struct matrix_product));
+	/* First, since it may take the place of an earlier result. */
+	ir_value d = keep_fragment(l, fragments[0]), a = get_fragment(l, 1, fragments[1]);
+	ir_value b = get_fragment(l, 2, fragments[2]), c = get_fragment(l, 3, fragments[3]);
 
-	store_fragment(l, 1, fragments[1], scratch, exchange ? b : a);
-	store_fragment(l, 2, fragments[2], scratch, exchange ? a : b);
-	store_fragment(l, 3, fragments[3], scratch, offsetof(struct matrix_product, c));
-	if (form->sparse)
-		store_at(l, scratch, offsetof(struct matrix_product, metadata),
-			 ptx_get(l, 4, PTX_B32));
-	store_form(l, scratch, offsetof(struct matrix_product, form), form, sizeof(*form));
-	call(l, function, scratch);
-	set_fragment(l, fragments[0], scratch, offsetof(struct matrix_product, d));
+	CALL(l, function, describe(l, form, sizeof(*form)), d, exchange ? b : a, exchange ? a : b, c,
+	     form->sparse ? in_memory(l, ptx_get(l, 4, PTX_B32)) : LLVMConstNull(LLVMTypeOf(d)));
+	set_fragment(l, fragments[0], d);
 }
 
 static void multiply_blocks(struct ptx_lower *l, struct matrix_product_form *form,
@@ -439,7 +473,7 @@ static void wmma(struct ptx_lower *l)
 
 const struct ptx_op ptx_matrix_ops[] = {
 	{ "mma", mma, PTX_OP_WARP, 0 },
-	{ "wmma", wmma, PTX_OP_WARP | PTX_OP_EFFECT, 0 },
+	{ "wmma", wmma, PTX_OP_WARP | PTX_OP_EFFECT | PTX_OP_ONE_ADDRESS, 0 },
 	{ "ldmatrix", move_rows, PTX_OP_WARP | PTX_OP_EFFECT, false },
 	{ "stmatrix", move_rows, PTX_OP_WARP | PTX_OP_EFFECT, true },
 	{ "movmatrix", movmatrix, PTX_OP_WARP, 0 },

@@ -15,6 +15,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "firmware/cpu/ptx/runtime/run.h"
+
 /* All compiled code needs these too. */
 #define VECTOR_CODE __attribute__((target("avx2,fma,f16c,popcnt")))
 #define INLINE VECTOR_CODE static inline __attribute__((always_inline))
@@ -32,54 +34,68 @@ enum {
 
 typedef s32 ints __attribute__((vector_size(32)));
 
-INLINE void transpose(struct matrix_move *move, u8 *block, u32 index, size_t size)
+INLINE void transpose(const struct matrix_move_form *form, u8 *block, u8 *const *rows, size_t column,
+		      size_t size)
 {
-	const struct matrix_move_form form = move->form;
+	const u32 count = form->line_elements;
+	const bool store = form->store;
 
-	for (u32 position = 0; position < form.line_elements; position++) {
-		u8 *memory = move->rows[form.row[index] + position] + form.column[index] * size;
+	for (u32 position = 0; position < count; position++) {
+		u8 *memory = rows[position] + column;
 
 		for (u32 line = 0; line < MATRIX_LINES; line++, memory += size) {
-			u8 *held = block + (line * form.line_elements + position) * size;
+			u8 *held = block + (line * count + position) * size;
 
-			memcpy(form.store ? memory : held, form.store ? held : memory, size);
+			memcpy(store ? memory : held, store ? held : memory, size);
 		}
 	}
 }
 
-INLINE void copy_lines(struct matrix_move *move, u8 *block, u32 index, size_t line_size)
+INLINE void copy_lines(bool store, u8 *block, u8 *const *rows, size_t column, size_t line_size)
 {
-	const struct matrix_move_form form = move->form;
-
+#pragma GCC unroll 8
 	for (u32 line = 0; line < MATRIX_LINES; line++, block += line_size) {
-		u8 *memory =
-			move->rows[form.row[index] + line] + form.column[index] * form.element_size;
+		u8 *memory = rows[line] + column;
 
 		for (size_t at = 0; at < line_size; at += LINE_BYTES)
-			memcpy(form.store ? memory + at : block + at,
-			       form.store ? block + at : memory + at, LINE_BYTES);
+			memcpy(store ? memory + at : block + at, store ? block + at : memory + at,
+			       LINE_BYTES);
 	}
 }
 
-VECTOR_CODE void ptx_matrix_move(struct matrix_move *move)
+VECTOR_CODE void ptx_matrix_move(const struct matrix_move_form *form, u8 *blocks, u8 *const *rows)
 {
-	size_t size = move->form.element_size, line_size = size * move->form.line_elements;
+	size_t size = form->element_size, line_size = size * form->line_elements;
 
-	for (u32 index = 0; index < move->form.block_count; index++) {
-		u8 *block = move->blocks + index * MATRIX_LINES * line_size;
+	for (u32 index = 0; index < form->block_count; index++) {
+		u8 *block = blocks + index * MATRIX_LINES * line_size;
+		u8 *const *first = rows + form->row[index];
+		size_t column = form->column[index] * size;
 
 		/* A constant size makes each copy one instruction. */
-		if (!move->form.transpose)
-			copy_lines(move, block, index, line_size);
+		if (!form->transpose && !form->store && line_size == LINE_BYTES)
+			copy_lines(false, block, first, column, LINE_BYTES);
+		else if (!form->transpose)
+			copy_lines(form->store, block, first, column, line_size);
 		else if (size == 1)
-			transpose(move, block, index, 1);
+			transpose(form, block, first, column, 1);
 		else if (size == 2)
-			transpose(move, block, index, 2);
+			transpose(form, block, first, column, 2);
 		else if (size == 4)
-			transpose(move, block, index, 4);
+			transpose(form, block, first, column, 4);
 		else
-			transpose(move, block, index, 8);
+			transpose(form, block, first, column, 8);
 	}
+}
+
+VECTOR_CODE void ptx_matrix_move_strided(const struct matrix_move_form *form, u8 *blocks, u8 *base,
+					 u64 stride)
+{
+	u8 *rows[MATRIX_LANES];
+
+	for (u64 row = 0, bits = 0; row < MATRIX_LANES; row++, bits += stride)
+		rows[row] = base + bits / 8 % (PTX_ARENA_GUARD / 2);
+	ptx_matrix_move(form, blocks, rows);
 }
 
 static u32 element_bits(enum ptx_type type)
@@ -440,11 +456,14 @@ VECTOR_CODE static void multiply_bits(struct matrix_product *p)
 	}
 }
 
-void ptx_matrix_multiply(struct matrix_product *product)
+void ptx_matrix_multiply(const struct matrix_product_form *form, u8 *d, const u8 *a, const u8 *b,
+			 const u8 *c, const u32 *metadata)
 {
-	unsigned int control = _mm_getcsr();
+	struct matrix_product *product = &(struct matrix_product){ *form, d, a, b, c, metadata };
 
 	if (product->form.a_type == PTX_F64) {
+		unsigned int control = _mm_getcsr();
+
 		_mm_setcsr(control | product->form.x86_rounding << 13);
 		multiply_doubles(product);
 		_mm_setcsr(control);
@@ -485,8 +504,11 @@ VECTOR_CODE static float quad_sum(const struct matrix_product *p, u32 lane, u32 
 	return c + (terms[0] + terms[1]) + (terms[2] + terms[3]);
 }
 
-VECTOR_CODE void ptx_matrix_multiply_quads(struct matrix_product *product)
+VECTOR_CODE void ptx_matrix_multiply_quads(const struct matrix_product_form *form, u8 *d, const u8 *a,
+					   const u8 *b, const u8 *c, const u32 *metadata)
 {
+	const struct matrix_product *product = &(struct matrix_product){ *form, d, a, b, c, metadata };
+
 	for (u32 lane = 0; lane < MATRIX_LANES; lane++) {
 		float sums[8];
 

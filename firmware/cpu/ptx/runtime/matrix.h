@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The matrix instructions, for a whole warp. Compiled code fills in one of these structures, calls
- * the function, and reads the result from the structure.
+ * The matrix instructions, for a whole warp. Compiled code passes a constant that describes the
+ * form, and pointers to the operands.
  *
  * Operands are lists of blocks. A block has 8 lines, and 4 lanes share a line, so the registers of
  * the lanes in order make an ordinary row-major array. A line is a row of A and C, and a column of
@@ -43,12 +43,6 @@ struct matrix_move_form {
 	u8 row[MATRIX_BLOCKS], column[MATRIX_BLOCKS]; /* where in memory each block starts */
 };
 
-struct matrix_move {
-	u8 blocks[MATRIX_BYTES];
-	u8 *rows[MATRIX_LANES];
-	struct matrix_move_form form;
-};
-
 struct matrix_product_form {
 	u8 a_type, b_type, c_type, d_type;
 	u8 row_blocks, column_blocks, depth; /* of A as it is stored */
@@ -61,14 +55,21 @@ struct matrix_product_form {
 };
 
 struct matrix_product {
-	u8 a[MATRIX_BYTES], b[MATRIX_BYTES], c[MATRIX_BYTES], d[MATRIX_BYTES];
-	u32 metadata[MATRIX_LANES];
 	struct matrix_product_form form;
+	u8 *d;
+	const u8 *a, *b, *c;
+	const u32 *metadata; /* for each lane, if it is sparse */
 };
 
-void ptx_matrix_move(struct matrix_move *move);
-void ptx_matrix_multiply(struct matrix_product *product);
+void ptx_matrix_move(const struct matrix_move_form *form, u8 *blocks, u8 *const *rows);
+/* The rows are @stride bits apart. They stay within the arena's guard. */
+void ptx_matrix_move_strided(const struct matrix_move_form *form, u8 *blocks, u8 *base, u64 stride);
+
+typedef void ptx_matrix_product_fn(const struct matrix_product_form *form, u8 *d, const u8 *a,
+				   const u8 *b, const u8 *c, const u32 *metadata);
+
+ptx_matrix_product_fn ptx_matrix_multiply;
 /* mma.m8n8k4 on .f16: four products, each by two quads. Its operands are in the lanes' order. */
-void ptx_matrix_multiply_quads(struct matrix_product *product);
+ptx_matrix_product_fn ptx_matrix_multiply_quads;
 
 #endif

@@ -31,6 +31,7 @@ const void *ptx_runtime_symbol(const char *name)
 		SYMBOL(ptx_rt_watch),
 		SYMBOL(ptx_rt_texture),
 		SYMBOL(ptx_matrix_move),
+		SYMBOL(ptx_matrix_move_strided),
 		SYMBOL(ptx_matrix_multiply),
 		SYMBOL(ptx_matrix_multiply_quads),
 		SYMBOL(memcpy),

@@ -16,7 +16,7 @@ enum ptx_action {
 	PTX_DO_LOAD,
 	PTX_DO_STORE,
 	PTX_DO_ATOMIC,
-	PTX_DO_MATRIX, /* the event's @data is a struct matrix_move */
+	PTX_DO_MATRIX, /* the event's @data is a struct matrix_move_form */
 	PTX_DO_FENCE,
 	PTX_DO_MEET, /* its @values are member masks */
 	PTX_DO_BARRIER, /* its @values are the barrier's number, with the count of threads above */
