@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Control flow, calls and addresses, in threads that do not communicate. */
+#include <alloca.h>
+
 #include "selftests/compiler/support.h"
 
 THREAD_TEST(lanes_leave_nested_loops_at_different_times)
@@ -79,6 +81,37 @@ THREAD_TEST(mutual_recursion_through_pointers_to_frames)
 	unsigned own[5] = {};
 
 	return ping(data[id] % 9, own) + own[id % 5];
+}
+
+static BOTH unsigned sum_of_squares(unsigned count, const unsigned *data)
+{
+	unsigned *squares = (unsigned *)alloca(count * sizeof(*squares)), sum = 0;
+
+	for (unsigned i = 0; i < count; i++)
+		squares[i] = data[i] * data[i];
+	for (unsigned i = 0; i < count; i++)
+		sum += squares[data[i] % count];
+	return sum;
+}
+
+static BOTH __noinline__ unsigned pile_up(unsigned n, const unsigned *data)
+{
+	unsigned char *bytes = (unsigned char *)alloca(n + 1);
+
+	for (unsigned i = 0; i <= n; i++)
+		bytes[i] = data[i];
+	return n ? pile_up(n - 1, data + 1) * 3 + bytes[data[n] % n] : 1;
+}
+
+/* The turns would overflow the stack, unless each gave its memory back. */
+THREAD_TEST(alloca_in_a_loop_and_in_recursion)
+{
+	unsigned sum = 0;
+
+#pragma unroll 1
+	for (unsigned turn = 0; turn < 400; turn++)
+		sum += sum_of_squares(id % 7 ? id % 7 : 400, data + turn);
+	return sum + pile_up(id % 21, data);
 }
 
 struct odd_struct {

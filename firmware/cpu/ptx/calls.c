@@ -7,6 +7,7 @@
  *
  * The stack is in local memory and grows down. Below the caller's frame lie its number, the
  * arguments and results, the registers that the subroutine saves, and the subroutine's frame.
+ * What alloca takes lies directly below the frame of the function that asks.
  */
 #include <stdio.h>
 
@@ -144,12 +145,12 @@ static void call_subroutine(struct flattener *f, struct instance *in, const stru
 		subroutine->entry = graph_block(g);
 		vec_push(g->pool, &f->subroutines, subroutine);
 	}
-	copy(f, push(in->frame->pointer, &offset, 4),
+	copy(f, push(in->frame->bottom, &offset, 4),
 	     in_register(integer(subroutine->returns.count)));
 	for (u32 i = 0; i < function->params.count; i++)
-		copy(f, push(in->frame->pointer, &offset, function->params.at[i]->size),
+		copy(f, push(in->frame->bottom, &offset, function->params.at[i]->size),
 		     actual(f, in, insn, call->arguments, i));
-	MAKE(g, f->at, "mov.b64", f->stack, in->frame->pointer);
+	MAKE(g, f->at, "mov.b64", f->stack, in->frame->bottom);
 	graph_jump(f->at, subroutine->entry);
 	f->at = graph_block(g);
 	vec_push(g->pool, &subroutine->returns, f->at);
@@ -183,6 +184,7 @@ static u32 full_size(struct flattener *f, const struct function *function)
 static void call_function(struct flattener *f, struct instance *in, const struct ptx_insn *insn,
 			  const struct call *call, const struct function *function)
 {
+	struct ptx_atom bottom = {};
 	struct instance callee;
 
 	if (f->inlined + full_size(f, function) > INLINE_BUDGET) {
@@ -197,7 +199,11 @@ static void call_function(struct flattener *f, struct instance *in, const struct
 	for (u32 i = 0; i < function->params.count; i++)
 		copy(f, place_of_symbol(f, &callee, function->params.at[i]),
 		     actual(f, in, insn, call->arguments, i));
+	if (function->allocates)
+		bottom = COMPUTE(f->g, f->at, PTX_B64, "mov.b64", in->frame->bottom);
 	flatten_body(f, &callee);
+	if (function->allocates)
+		MAKE(f->g, f->at, "mov.b64", in->frame->bottom, bottom);
 	for (u32 i = 0; i < function->results.count; i++)
 		copy(f, actual(f, in, insn, 0, i),
 		     place_of_symbol(f, &callee, function->results.at[i]));
@@ -242,6 +248,49 @@ void flatten_call(struct flattener *f, struct instance *in, const struct ptx_ins
 	f->at = after;
 }
 
+void frame_init(struct flattener *f, struct frame *frame)
+{
+	frame->pointer = graph_register(f->g, PTX_B64);
+	frame->bottom = f->g->reach.allocates ? graph_register(f->g, PTX_B64) : frame->pointer;
+	frame->align = SLOT;
+}
+
+static void overflow_if(struct flattener *f, struct ptx_atom condition, struct block *otherwise)
+{
+	struct block *overflow = graph_block(f->g);
+
+	graph_branch(f->g, f->at, condition, overflow, otherwise);
+	f->at = overflow;
+	flatten_fault(f, PTX_FAULT_STACK);
+	f->at = otherwise;
+}
+
+static struct ptx_atom is_past_limit(struct flattener *f, struct ptx_atom address)
+{
+	return COMPUTE(f->g, f->at, PTX_PRED, "setp.lt.s64", address, f->stack_limit);
+}
+
+void flatten_stack(struct flattener *f, struct frame *frame, enum kind kind,
+		   const struct ptx_atom *atoms, u32 count)
+{
+	struct graph *g = f->g;
+	struct ptx_atom size;
+
+	if (kind == KIND_STACK_RESTORE) {
+		MAKE(g, f->at, "mov.b64", frame->bottom, atoms[0]);
+		return;
+	}
+	if (kind == KIND_ALLOCA) {
+		/* A size that would wrap around overflows like any other. */
+		size = COMPUTE(g, f->at, PTX_B64, "min.u64", atoms[1], integer(2 * PTX_LOCAL_STRIDE));
+		MAKE(g, f->at, "and.b64", frame->bottom,
+		     COMPUTE(g, f->at, PTX_B64, "sub.u64", frame->bottom, size),
+		     integer(-max_u64(SLOT, count > 2 ? atoms[2].bits : 0)));
+		overflow_if(f, is_past_limit(f, frame->bottom), graph_block(g));
+	}
+	MAKE(g, f->at, "mov.b64", atoms[0], frame->bottom);
+}
+
 /* An outer call of the same subroutine may still need the registers from @first to @end. */
 static void save_registers(struct flattener *f, u32 first, u32 end, s64 *offset,
 			   struct block *entry, struct block *exit)
@@ -266,13 +315,14 @@ static void flatten_subroutine(struct flattener *f, struct subroutine *subroutin
 {
 	const struct function *function = subroutine->function;
 	struct graph *g = f->g;
-	struct block *body = graph_block(g), *overflow = graph_block(g);
+	struct block *body = graph_block(g);
 	u32 first = g->registers.count;
 	struct ptx_atom top = graph_register(g, PTX_B64);
-	struct frame frame = { .pointer = graph_register(g, PTX_B64), .align = SLOT };
+	struct frame frame = {};
 	struct instance in;
 	s64 offset = -SLOT;
 
+	frame_init(f, &frame);
 	instance_init(f, &in, function, &frame);
 	f->at = body;
 	vec_for_each(param, &function->params)
@@ -290,11 +340,9 @@ static void flatten_subroutine(struct flattener *f, struct subroutine *subroutin
 	MAKE(g, f->at, "and.b64", frame.pointer,
 	     COMPUTE(g, f->at, PTX_B64, "add.u64", top, integer(offset - frame.size)),
 	     integer(-(u64)frame.align));
-	graph_branch(g, f->at,
-		     COMPUTE(g, f->at, PTX_PRED, "setp.lt.s64", frame.pointer, f->stack_limit),
-		     overflow, body);
-	f->at = overflow;
-	flatten_fault(f, PTX_FAULT_STACK);
+	if (g->reach.allocates)
+		MAKE(g, f->at, "mov.b64", frame.bottom, frame.pointer);
+	overflow_if(f, is_past_limit(f, frame.pointer), body);
 }
 
 void flatten_subroutines(struct flattener *f)

@@ -141,6 +141,7 @@ static void check_function(struct source *source, struct checker *checker,
 		    (decoded.kind == KIND_CALL && !check_call(source, function, insn)))
 			insn_fail(&source->pool, insn);
 		note_addresses(source, insn, &decoded);
+		function->allocates |= kind_is_stack(decoded.kind);
 	}
 }
 

@@ -330,6 +330,8 @@ static void flatten_plain(struct flattener *f, struct instance *in, struct ptx_i
 		     in_space(f, widen(f, to_generic(f, atoms[1], named)), space));
 	else if (d->kind >= KIND_LOAD && d->kind <= KIND_ATOMIC)
 		flatten_access(f, &insn, space, named);
+	else if (kind_is_stack(d->kind))
+		flatten_stack(f, in->frame, d->kind, atoms, insn.atom_count);
 	else if (d->kind == KIND_BARRIER)
 		flatten_barrier(f, &insn, d->mode);
 	else if (d->kind != KIND_VALUE || !insn.atom_count || !split_integer(f, &insn))
@@ -421,16 +423,16 @@ static u32 find_interleave(const struct function *kernel)
 void graph_flatten(struct graph *g)
 {
 	struct flattener flattener = {
-		.g = g, .interleave = graph_is_watched(g) ? 0 : find_interleave(g->kernel)
+		.g = g, .interleave = graph_is_watched(g) || g->reach.allocates ? 0 : find_interleave(g->kernel)
 	};
 	struct flattener *f = &flattener;
-	struct frame frame = { .align = 16, .outermost = true };
+	struct frame frame = { .outermost = true };
 	struct instance kernel;
 
 	f->entry = graph_block(g);
 	f->at = graph_block(g);
 	graph_jump(f->entry, f->at);
-	frame.pointer = graph_register(g, PTX_B64);
+	frame_init(f, &frame);
 	f->stack = graph_register(g, PTX_B64);
 	f->stack_limit = graph_register(g, PTX_B64);
 	instance_init(f, &kernel, g->kernel, &frame);
@@ -438,10 +440,12 @@ void graph_flatten(struct graph *g)
 	flatten_subroutines(f);
 
 	frame.size = align_up(frame.size, frame.align);
-	g->local_stride = f->subroutines.count ? PTX_LOCAL_STRIDE : frame.size;
+	g->local_stride = f->subroutines.count || g->reach.allocates ? PTX_LOCAL_STRIDE : frame.size;
 	g->frame_start = g->local_stride - frame.size;
 	MAKE(g, f->entry, "mul.lo.u64", f->stack_limit,
 	     COMPUTE(g, f->entry, PTX_B64, "cvt.u64.u32", flatten_special(f, SPECIAL_LANE, 0)),
 	     integer(f->interleave ? 0 : g->local_stride));
 	MAKE(g, f->entry, "add.u64", frame.pointer, f->stack_limit, integer(g->frame_start));
+	if (g->reach.allocates)
+		MAKE(g, f->entry, "mov.b64", frame.bottom, frame.pointer);
 }

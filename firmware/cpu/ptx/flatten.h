@@ -8,6 +8,7 @@
 /* Local memory for a kernel or a subroutine, and for all that is inlined in it. */
 struct frame {
 	struct ptx_atom pointer;
+	struct ptx_atom bottom; /* @pointer, less what alloca has taken */
 	u64 size;
 	u32 align;
 	bool outermost;
@@ -56,6 +57,10 @@ void flatten_fault(struct flattener *f, enum ptx_fault fault);
 
 /* calls.c */
 void flatten_call(struct flattener *f, struct instance *in, const struct ptx_insn *insn);
+/* Give @frame its registers. */
+void frame_init(struct flattener *f, struct frame *frame);
+void flatten_stack(struct flattener *f, struct frame *frame, enum kind kind,
+		   const struct ptx_atom *atoms, u32 count);
 void flatten_subroutines(struct flattener *f);
 
 /* watch.c: note a variable that is about to be placed, and leave a gap before it. */

@@ -61,6 +61,7 @@ static void visit(struct walk *walk, struct symbol *symbol, u32 depth)
 		visit(walk, use, depth + 1);
 	*open = false;
 	walk->by_pointer |= function->calls_by_pointer;
+	reach->allocates |= function->allocates;
 }
 
 /* Static variables come first, and all dynamic ones share the address after them. */
@@ -124,7 +125,7 @@ static void describe_kernel(struct source *source, const struct function *functi
 	*kernel = function->kernel;
 	kernel->shared_size = reach.shared_size;
 	kernel->local_size = min_u64(reach.local_size, UINT32_MAX);
-	kernel->unbounded_stack = reach.unbounded_stack;
+	kernel->unbounded_stack = reach.unbounded_stack || reach.allocates;
 	if (reach.missing)
 		snprintf(why, sizeof(why), "it uses %.400s, which is not defined",
 			 reach.missing->name);

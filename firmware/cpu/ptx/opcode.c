@@ -6,6 +6,7 @@
 
 const struct ptx_type_info ptx_types[PTX_TYPE_COUNT] = { { "", 0, 0 }, PTX_TYPES(TYPE_ROW) };
 
+#define MAX_ALLOCA_ALIGN (1 << 23)
 #define EFFECT PTX_OP_EFFECT
 #define ACTION (PTX_OP_EFFECT | PTX_OP_NO_RESULT)
 
@@ -33,6 +34,9 @@ static const struct ptx_op own_ops[] = {
 	{ "exit", NULL, ACTION, KIND_EXIT },
 	{ "trap", NULL, ACTION, KIND_TRAP },
 	{ "brkpt", NULL, ACTION, KIND_TRAP },
+	{ "alloca", NULL, EFFECT, KIND_ALLOCA },
+	{ "stacksave", NULL, 0, KIND_STACK_SAVE },
+	{ "stackrestore", NULL, ACTION, KIND_STACK_RESTORE },
 	{ "membar", NULL, ACTION, KIND_FENCE },
 	{ "fence", NULL, ACTION, KIND_FENCE },
 	{ "bar", NULL, ACTION, KIND_BARRIER },
@@ -296,6 +300,14 @@ static bool decode_fence(struct ptx_lower *l, struct decoded *d)
 	return !l->insn->operand_count;
 }
 
+static bool decode_alloca(const struct ptx_insn *insn)
+{
+	if (!operands_are(insn, "ttw", 1))
+		return operands_are(insn, "tt", 1);
+	return insn->atoms[2].kind == PTX_INTEGER && insn->atoms[2].bits <= MAX_ALLOCA_ALIGN &&
+	       __builtin_popcountll(insn->atoms[2].bits) == 1;
+}
+
 static bool decode(struct ptx_lower *l, struct decoded *d)
 {
 	const struct ptx_insn *insn = l->insn;
@@ -320,6 +332,11 @@ static bool decode(struct ptx_lower *l, struct decoded *d)
 		return ptx_has(l, "idx") && operands_are(insn, "wl", 1);
 	case KIND_CALL:
 		return true;
+	case KIND_ALLOCA:
+		return insn->types[0] == PTX_U64 && decode_alloca(insn);
+	case KIND_STACK_SAVE:
+	case KIND_STACK_RESTORE:
+		return insn->types[0] == PTX_U64 && operands_are(insn, "t", 1);
 	case KIND_FENCE:
 		return decode_fence(l, d);
 	case KIND_BARRIER:

@@ -28,7 +28,7 @@ struct ptx_kernel {
 	const char *unsupported;
 	u32 shared_size; /* static bytes, without HOPPER_SHARED_RESERVED */
 	u32 local_size; /* bytes per thread, with those of all that it calls */
-	bool unbounded_stack; /* it recurses or calls by pointer, so local_size is only a floor */
+	bool unbounded_stack; /* local_size is only a floor, as with recursion or alloca */
 	u32 max_threads; /* from .maxntid, or 0 */
 	u32 required_block[3]; /* from .reqntid, or zeros */
 	u32 target; /* such as 75, from .target sm_75 */

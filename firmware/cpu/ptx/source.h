@@ -50,6 +50,7 @@ struct label {
 struct function {
 	struct symbol *symbol;
 	bool is_kernel, calls_by_pointer;
+	bool allocates; /* on its stack, at run time */
 	struct ptx_kernel kernel;
 	VEC(struct symbol *) params, results;
 	VEC(struct statement *) statements;
@@ -74,7 +75,7 @@ struct reach {
 	struct map shared; /* a symbol's index to its address, as a u32 * */
 	u32 shared_size; /* of the static variables */
 	u64 local_size;
-	bool unbounded_stack;
+	bool unbounded_stack, allocates;
 	const struct symbol *missing;
 };
 
@@ -88,6 +89,9 @@ enum kind {
 	KIND_RETURN,
 	KIND_EXIT,
 	KIND_TRAP,
+	KIND_ALLOCA,
+	KIND_STACK_SAVE,
+	KIND_STACK_RESTORE,
 	KIND_CVTA,
 	KIND_ISSPACEP,
 	KIND_LOAD,
@@ -109,6 +113,11 @@ enum kind {
 	KIND_SERVICE,
 	KIND_PHI,
 };
+
+static inline bool kind_is_stack(enum kind kind)
+{
+	return kind >= KIND_ALLOCA && kind <= KIND_STACK_RESTORE;
+}
 
 /* The values of a decoded instruction's @mode, each in the order of its spellings. */
 enum {
