@@ -282,7 +282,8 @@ void flatten_stack(struct flattener *f, struct frame *frame, enum kind kind,
 	}
 	if (kind == KIND_ALLOCA) {
 		/* A size that would wrap around overflows like any other. */
-		size = COMPUTE(g, f->at, PTX_B64, "min.u64", atoms[1], integer(2 * PTX_LOCAL_STRIDE));
+		size = COMPUTE(g, f->at, PTX_B64, "min.u64", atoms[1],
+			       integer(2 * PTX_LOCAL_STRIDE));
 		MAKE(g, f->at, "and.b64", frame->bottom,
 		     COMPUTE(g, f->at, PTX_B64, "sub.u64", frame->bottom, size),
 		     integer(-max_u64(SLOT, count > 2 ? atoms[2].bits : 0)));

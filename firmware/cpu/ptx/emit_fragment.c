@@ -82,8 +82,7 @@ LLVMValueRef ptx_find_fragment(struct ptx_lower *l, u32 operand, u32 count, u32 
 	for (const struct kept *kept = f->ring; kept < f->ring + RING_SIZE; kept++) {
 		if (!kept->node || kept->layout != layout)
 			continue;
-		for (*first = 0; *first + count <= kept->count;
-		     *first += count)
+		for (*first = 0; *first + count <= kept->count; *first += count)
 			if (holds_at(kept, *first, values, count))
 				return kept->place;
 	}

@@ -67,14 +67,14 @@ static void meet(struct ptx_emitter *e, struct meeting *m, LLVMValueRef *values,
 		store(e, row_at(e, rows, i + 1),
 		      resize(e, recast(e, values[i], same_size(e, values[i])), e->i64, false));
 	phi_take(e, present,
-	    resize(e, RUNTIME(e, ptx_rt_meet, mask_bits(e, e->mask), rows, i64(e, count + 1)),
-		   e->i32, false));
+		 resize(e, RUNTIME(e, ptx_rt_meet, mask_bits(e, e->mask), rows, i64(e, count + 1)),
+			e->i32, false));
 	for (u32 i = 0; i < count; i++) {
 		LLVMValueRef row = load(e, LLVMVectorType(e->i64, WARP), row_at(e, rows, i + 1));
 
 		phi_take(e, phis[i],
-		    recast(e, resize(e, row, same_size(e, values[i]), false),
-			   element_type(values[i])));
+			 recast(e, resize(e, row, same_size(e, values[i]), false),
+				element_type(values[i])));
 	}
 	go_on_in(e, done);
 	m->present = present;

@@ -422,9 +422,10 @@ static u32 find_interleave(const struct function *kernel)
 
 void graph_flatten(struct graph *g)
 {
-	struct flattener flattener = {
-		.g = g, .interleave = graph_is_watched(g) || g->reach.allocates ? 0 : find_interleave(g->kernel)
-	};
+	struct flattener flattener = { .g = g,
+				       .interleave = graph_is_watched(g) || g->reach.allocates ?
+							     0 :
+							     find_interleave(g->kernel) };
 	struct flattener *f = &flattener;
 	struct frame frame = { .outermost = true };
 	struct instance kernel;
@@ -440,7 +441,8 @@ void graph_flatten(struct graph *g)
 	flatten_subroutines(f);
 
 	frame.size = align_up(frame.size, frame.align);
-	g->local_stride = f->subroutines.count || g->reach.allocates ? PTX_LOCAL_STRIDE : frame.size;
+	g->local_stride =
+		f->subroutines.count || g->reach.allocates ? PTX_LOCAL_STRIDE : frame.size;
 	g->frame_start = g->local_stride - frame.size;
 	MAKE(g, f->entry, "mul.lo.u64", f->stack_limit,
 	     COMPUTE(g, f->entry, PTX_B64, "cvt.u64.u32", flatten_special(f, SPECIAL_LANE, 0)),

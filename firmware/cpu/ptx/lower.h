@@ -100,7 +100,8 @@ LLVMValueRef ptx_pointer(struct ptx_lower *l, LLVMValueRef address);
 
 /* Comes before a matrix is moved, with each row's address. Only a watched kernel acts on it. */
 void ptx_watch_matrix(struct ptx_lower *l, LLVMValueRef addresses, LLVMValueRef form);
-/* Space for the first @count results, which the instruction fills in some @layout and then leaves alone. */
+/* Space for the first @count results, which the instruction fills in some @layout and then leaves
+ * alone. */
 LLVMValueRef ptx_keep_fragment(struct ptx_lower *l, u32 count, u32 layout);
 /* Such space that holds an operand's first @count parts, from its part *@first on; or NULL. */
 LLVMValueRef ptx_find_fragment(struct ptx_lower *l, u32 operand, u32 count, u32 layout, u32 *first);

@@ -247,7 +247,8 @@ static void move_rows(struct ptx_lower *l)
 	isa_require(l, "m8n8");
 	for (u32 i = 0; i < form.block_count; i++)
 		form.row[i] = MATRIX_LINES * i;
-	move(l, &form, sum_fragment(PTX_F16, form.block_count), ptx_get_address(l, !form.store), NULL);
+	move(l, &form, sum_fragment(PTX_F16, form.block_count), ptx_get_address(l, !form.store),
+	     NULL);
 }
 
 static void movmatrix(struct ptx_lower *l)
@@ -282,7 +283,8 @@ static void move_strided(struct ptx_lower *l, const struct matrix_move_form *for
 	for (u32 i = 0; i < MATRIX_LANES; i++)
 		rows[i] = ir_immediate(l, 64, i);
 	move(l, form, fragment,
-	     ir_add(l, base, ir_lshr_k(l, ir_mul(l, stride, LLVMConstVector(rows, MATRIX_LANES)), 3)),
+	     ir_add(l, base,
+		    ir_lshr_k(l, ir_mul(l, stride, LLVMConstVector(rows, MATRIX_LANES)), 3)),
 	     first_lane(l, stride));
 }
 
@@ -382,8 +384,8 @@ static void multiply(struct ptx_lower *l, const char *function,
 	ir_value d = keep_fragment(l, fragments[0]), a = get_fragment(l, 1, fragments[1]);
 	ir_value b = get_fragment(l, 2, fragments[2]), c = get_fragment(l, 3, fragments[3]);
 
-	CALL(l, function, describe(l, form, sizeof(*form)), d, exchange ? b : a, exchange ? a : b, c,
-	     form->sparse ? in_memory(l, ptx_get(l, 4, PTX_B32)) : LLVMConstNull(LLVMTypeOf(d)));
+	CALL(l, function, describe(l, form, sizeof(*form)), d, exchange ? b : a, exchange ? a : b,
+	     c, form->sparse ? in_memory(l, ptx_get(l, 4, PTX_B32)) : LLVMConstNull(LLVMTypeOf(d)));
 	set_fragment(l, fragments[0], d);
 }
 

@@ -8,126 +8,18 @@
  * For mma, sm_90 has no 8-bit floating-point unit. Such operands become .f16, take two steps that
  * start from zero, and C is added last. Doubles are a chain of fused multiply-adds.
  */
-#include "firmware/cpu/ptx/runtime/matrix.h"
-
 #include <assert.h>
-#include <immintrin.h>
 #include <math.h>
 #include <string.h>
 
-#include "firmware/cpu/ptx/runtime/run.h"
-
-/* All compiled code needs these too. */
-#define VECTOR_CODE __attribute__((target("avx2,fma,f16c,popcnt")))
-#define INLINE VECTOR_CODE static inline __attribute__((always_inline))
+#include "firmware/cpu/ptx/runtime/matrix_vector.h"
 
 enum {
-	LINE_BYTES = 16,
 	MAX_COLUMNS = 16,
 	MAX_DEPTH = 128,
 	MAX_FLOAT_DEPTH = 64,
-	KEPT_BITS = 25,
-	MAX_ELEMENTS = 512,
-	FLOAT_BIAS = 127,
 	DOUBLE_BIAS = 1023
 };
-
-typedef s32 ints __attribute__((vector_size(32)));
-
-INLINE void transpose(const struct matrix_move_form *form, u8 *block, u8 *const *rows, size_t column,
-		      size_t size)
-{
-	const u32 count = form->line_elements;
-	const bool store = form->store;
-
-	for (u32 position = 0; position < count; position++) {
-		u8 *memory = rows[position] + column;
-
-		for (u32 line = 0; line < MATRIX_LINES; line++, memory += size) {
-			u8 *held = block + (line * count + position) * size;
-
-			memcpy(store ? memory : held, store ? held : memory, size);
-		}
-	}
-}
-
-INLINE void copy_lines(bool store, u8 *block, u8 *const *rows, size_t column, size_t line_size)
-{
-#pragma GCC unroll 8
-	for (u32 line = 0; line < MATRIX_LINES; line++, block += line_size) {
-		u8 *memory = rows[line] + column;
-
-		for (size_t at = 0; at < line_size; at += LINE_BYTES)
-			memcpy(store ? memory + at : block + at, store ? block + at : memory + at,
-			       LINE_BYTES);
-	}
-}
-
-VECTOR_CODE void ptx_matrix_move(const struct matrix_move_form *form, u8 *blocks, u8 *const *rows)
-{
-	size_t size = form->element_size, line_size = size * form->line_elements;
-
-	for (u32 index = 0; index < form->block_count; index++) {
-		u8 *block = blocks + index * MATRIX_LINES * line_size;
-		u8 *const *first = rows + form->row[index];
-		size_t column = form->column[index] * size;
-
-		/* A constant size makes each copy one instruction. */
-		if (!form->transpose && !form->store && line_size == LINE_BYTES)
-			copy_lines(false, block, first, column, LINE_BYTES);
-		else if (!form->transpose)
-			copy_lines(form->store, block, first, column, line_size);
-		else if (size == 1)
-			transpose(form, block, first, column, 1);
-		else if (size == 2)
-			transpose(form, block, first, column, 2);
-		else if (size == 4)
-			transpose(form, block, first, column, 4);
-		else
-			transpose(form, block, first, column, 8);
-	}
-}
-
-VECTOR_CODE void ptx_matrix_move_strided(const struct matrix_move_form *form, u8 *blocks, u8 *base,
-					 u64 stride)
-{
-	u8 *rows[MATRIX_LANES];
-
-	for (u64 row = 0, bits = 0; row < MATRIX_LANES; row++, bits += stride)
-		rows[row] = base + bits / 8 % (PTX_ARENA_GUARD / 2);
-	ptx_matrix_move(form, blocks, rows);
-}
-
-static u32 element_bits(enum ptx_type type)
-{
-	static const u8 sizes[] = {
-#define SIZE_OF(NAME, spelling, bits, kind) [PTX_##NAME] = bits,
-		PTX_TYPES(SIZE_OF)
-	};
-
-	return sizes[type];
-}
-
-static const u8 *a_line(const struct matrix_product *p, u32 row, u32 part, u32 line_bytes)
-{
-	u32 block = matrix_a_block(p->form.row_blocks, p->form.depth, row / MATRIX_LINES, part);
-
-	return p->a + (block * MATRIX_LINES + row % MATRIX_LINES) * line_bytes;
-}
-
-static const u8 *b_line(const struct matrix_product *p, u32 column, u32 part, u32 line_bytes)
-{
-	u32 block = matrix_b_block(p->form.depth << p->form.sparse, column / MATRIX_LINES, part);
-
-	return p->b + (block * MATRIX_LINES + column % MATRIX_LINES) * line_bytes;
-}
-
-static u32 c_index(const struct matrix_product *p, u32 row, u32 column)
-{
-	u32 block = matrix_c_block(p->form.row_blocks, row / MATRIX_LINES, column / MATRIX_LINES);
-
-	return (block * MATRIX_LINES + row % MATRIX_LINES) * MATRIX_LINES + column % MATRIX_LINES;
-}
 
 /*
  * For each stored element of a row of A, its place along K. A sparse row keeps two units out of
@@ -155,31 +47,6 @@ static void find_places(const struct matrix_product *p, u32 row, u32 count, u8 *
 	}
 }
 
-/* Eight numbers from element @at on. */
-INLINE __m256 decode(enum ptx_type type, const u8 *operand, u32 at)
-{
-	const __m128i *from = (const __m128i *)(operand + at * element_bits(type) / 8);
-	__m128i bits = _mm_loadu_si128(from), top = _mm_unpacklo_epi8(_mm_setzero_si128(), bits);
-
-	switch (type) {
-	case PTX_E4M3:
-		bits = _mm_cmpeq_epi16(top & _mm_set1_epi16(0x7f00), _mm_set1_epi16(0x7f00));
-		bits |= _mm_srai_epi16(top, 1) & _mm_set1_epi16(~0x4000);
-		return _mm256_cvtph_ps(bits) * 0x1p8f;
-	case PTX_E5M2:
-		return _mm256_cvtph_ps(top);
-	case PTX_F16:
-		return _mm256_cvtph_ps(bits);
-	case PTX_BF16:
-		return (__m256)_mm256_slli_epi32(_mm256_cvtepu16_epi32(bits), 16);
-	case PTX_TF32:
-		return (__m256)(_mm256_loadu_si256((const __m256i *)from) &
-				_mm256_set1_epi32(-(1 << 13)));
-	default:
-		return _mm256_loadu_ps((const float *)from);
-	}
-}
-
 /* Store eight numbers from element @at on. A NaN becomes the card's. */
 INLINE void encode(enum ptx_type type, u8 *operand, u32 at, __m256 numbers)
 {
@@ -190,17 +57,6 @@ INLINE void encode(enum ptx_type type, u8 *operand, u32 at, __m256 numbers)
 				 _mm256_cvtps_ph(numbers, _MM_FROUND_TO_NEAREST_INT));
 	else
 		_mm256_storeu_ps((float *)operand + at, numbers);
-}
-
-/* Each number's exponent, as @type stores it. That of zero is below all others. */
-INLINE __m256i exponents_of(enum ptx_type type, __m256 numbers)
-{
-	bool wide = type == PTX_BF16 || type == PTX_TF32 || type == PTX_F32;
-	ints exponents = ((ints)numbers >> 23 & 0xff) - FLOAT_BIAS;
-
-	exponents =
-		(ints)_mm256_max_epi32((__m256i)exponents, _mm256_set1_epi32(wide ? -126 : -14));
-	return (__m256i)(exponents - ((numbers == 0) & 1024));
 }
 
 INLINE __m256d powers_of_two(__m128i exponents)
@@ -361,30 +217,6 @@ VECTOR_CODE static void multiply_floats(struct matrix_product *p)
 	}
 }
 
-/* Not inlined, so that all of it stays within the change of rounding mode. */
-VECTOR_CODE static __attribute__((noinline)) void multiply_doubles(struct matrix_product *p)
-{
-	const u32 per_line = 4, line_bytes = per_line * sizeof(double);
-
-	for (u32 row = 0; row < MATRIX_LINES * p->form.row_blocks; row++) {
-		for (u32 column = 0; column < MATRIX_LINES; column++) {
-			double sum = ((double *)p->c)[c_index(p, row, column)];
-
-			for (u32 part = 0; part < p->form.depth; part++) {
-				const double *a = (const double *)a_line(p, row, part, line_bytes);
-				const double *b =
-					(const double *)b_line(p, column, part, line_bytes);
-
-				for (u32 i = 0; i < per_line; i++)
-					sum = _mm_cvtsd_f64(_mm_fmadd_sd(_mm_set_sd(a[i]),
-									 _mm_set_sd(b[i]),
-									 _mm_set_sd(sum)));
-			}
-			((double *)p->d)[c_index(p, row, column)] = sum;
-		}
-	}
-}
-
 INLINE void decode_integers(enum ptx_type type, const u8 *line, short *to)
 {
 	for (u32 i = 0; i < LINE_BYTES; i++) {
@@ -461,19 +293,14 @@ void ptx_matrix_multiply(const struct matrix_product_form *form, u8 *d, const u8
 {
 	struct matrix_product *product = &(struct matrix_product){ *form, d, a, b, c, metadata };
 
-	if (product->form.a_type == PTX_F64) {
-		unsigned int control = _mm_getcsr();
-
-		_mm_setcsr(control | product->form.x86_rounding << 13);
-		multiply_doubles(product);
-		_mm_setcsr(control);
-	} else if (product->form.a_type == PTX_B1) {
+	if (matrix_multiply_dense(product))
+		return;
+	if (form->a_type == PTX_B1)
 		multiply_bits(product);
-	} else if (product->form.c_type == PTX_S32) {
+	else if (form->c_type == PTX_S32)
 		multiply_integers(product);
-	} else {
+	else
 		multiply_floats(product);
-	}
 }
 
 /* Element @k of line @line, in a factor of the quads that @lane is in. */
@@ -504,10 +331,12 @@ VECTOR_CODE static float quad_sum(const struct matrix_product *p, u32 lane, u32 
 	return c + (terms[0] + terms[1]) + (terms[2] + terms[3]);
 }
 
-VECTOR_CODE void ptx_matrix_multiply_quads(const struct matrix_product_form *form, u8 *d, const u8 *a,
-					   const u8 *b, const u8 *c, const u32 *metadata)
+VECTOR_CODE void ptx_matrix_multiply_quads(const struct matrix_product_form *form, u8 *d,
+					   const u8 *a, const u8 *b, const u8 *c,
+					   const u32 *metadata)
 {
-	const struct matrix_product *product = &(struct matrix_product){ *form, d, a, b, c, metadata };
+	const struct matrix_product *product =
+		&(struct matrix_product){ *form, d, a, b, c, metadata };
 
 	for (u32 lane = 0; lane < MATRIX_LANES; lane++) {
 		float sums[8];

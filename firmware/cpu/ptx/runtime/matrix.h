@@ -54,13 +54,6 @@ struct matrix_product_form {
 	u8 padding;
 };
 
-struct matrix_product {
-	struct matrix_product_form form;
-	u8 *d;
-	const u8 *a, *b, *c;
-	const u32 *metadata; /* for each lane, if it is sparse */
-};
-
 void ptx_matrix_move(const struct matrix_move_form *form, u8 *blocks, u8 *const *rows);
 /* The rows are @stride bits apart. They stay within the arena's guard. */
 void ptx_matrix_move_strided(const struct matrix_move_form *form, u8 *blocks, u8 *base, u64 stride);
