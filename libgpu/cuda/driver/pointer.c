@@ -45,6 +45,9 @@ CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *device, void *host, unsigned 
 	TRY(describe_host(host, &info));
 	if (flags)
 		return CUDA_ERROR_INVALID_VALUE;
+	/* It was not registered for kernels. tinygrad asks all the same, and only copies. */
+	if (!info.device_base && !(info.tag & CU_MEMHOSTREGISTER_DEVICEMAP))
+		return answer(device, (CUdeviceptr)host);
 	if (!info.device_base)
 		return heddle_unsupported("a device pointer to memory that could not be pinned");
 	return answer(device, rebase(&info, (CUdeviceptr)host, info.device_base));

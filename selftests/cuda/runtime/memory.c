@@ -184,6 +184,19 @@ TEST(asynchronous_calls_return_at_once_and_run_in_order)
 	EXPECT(registered[32], 2);
 }
 
+TEST(the_device_pointer_of_registered_memory_serves_copies)
+{
+	alignas(4096) static char registered[64] = "there and back";
+	char *device = on_device(32), *alias;
+
+	OK(cudaHostRegister(registered, sizeof(registered), 0));
+	OK(cudaHostGetDevicePointer((void **)&alias, registered, 0));
+	OK(cudaMemcpyAsync(device, alias, 32, cudaMemcpyDefault, 0));
+	OK(cudaMemcpyAsync(alias + 32, device, 32, cudaMemcpyDefault, 0));
+	OK(cudaStreamSynchronize(0));
+	EXPECT(strcmp(registered + 32, "there and back"), 0);
+}
+
 TEST(a_pageable_source_is_free_when_the_call_returns)
 {
 	static char source[SIZE], result[SIZE];
