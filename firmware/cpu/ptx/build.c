@@ -2,6 +2,8 @@
 /* Shorthand for building LLVM IR. */
 #include "firmware/cpu/ptx/emit.h"
 
+#define MAX_SHUFFLE_DEPTH 16
+
 #define MAX_ELEMENTS 512
 
 LLVMTypeRef integer_type(struct ptx_emitter *e, u32 bits)
@@ -88,19 +90,61 @@ LLVMValueRef splat(struct ptx_emitter *e, LLVMValueRef scalar, u32 count)
 				      empty, LLVMConstNull(LLVMVectorType(e->i32, count)), "");
 }
 
+/* Follow element *@index of @vector back through one shuffle. NULL if it comes from no vector. */
+static LLVMValueRef shuffled_from(LLVMValueRef vector, s64 *index)
+{
+	s64 width;
+
+	if (!LLVMIsAShuffleVectorInst(vector))
+		return NULL;
+	width = LLVMGetVectorSize(LLVMTypeOf(LLVMGetOperand(vector, 0)));
+	*index = LLVMGetMaskValue(vector, *index);
+	if (*index < 0)
+		return NULL;
+	vector = LLVMGetOperand(vector, *index / width);
+	*index %= width;
+	return vector;
+}
+
+/* Whether element @lane of @vector is, through shuffles, that element of @origin. */
+static bool stays_in_place(LLVMValueRef vector, u32 lane, LLVMValueRef origin)
+{
+	s64 index = lane;
+
+	for (u32 depth = 0; vector && vector != origin && depth < MAX_SHUFFLE_DEPTH; depth++)
+		vector = shuffled_from(vector, &index);
+	return vector == origin && index == lane;
+}
+
+/* A copy of vectors parts them into lanes and joins them again, which LLVM does not see through. */
+static LLVMValueRef undo_shuffles(LLVMValueRef vector)
+{
+	u32 count = LLVMGetVectorSize(LLVMTypeOf(vector)), lane = 0;
+	LLVMValueRef origin = vector;
+	s64 index = 0;
+
+	for (u32 depth = 0; origin && LLVMIsAShuffleVectorInst(origin); depth++)
+		origin = depth < MAX_SHUFFLE_DEPTH ? shuffled_from(origin, &index) : NULL;
+	if (!origin || LLVMTypeOf(origin) != LLVMTypeOf(vector))
+		return vector;
+	while (lane < count && stays_in_place(vector, lane, origin))
+		lane++;
+	return lane == count ? origin : vector;
+}
+
 LLVMValueRef shuffle(struct ptx_emitter *e, LLVMValueRef a, LLVMValueRef b, const s64 *picks,
 		     u32 count)
 {
-	return LLVMBuildShuffleVector(e->b, a, b ?: LLVMConstNull(LLVMTypeOf(a)),
-				      constant_vector(e->i32, picks, count), "");
+	return undo_shuffles(LLVMBuildShuffleVector(e->b, a, b ?: LLVMConstNull(LLVMTypeOf(a)),
+						    constant_vector(e->i32, picks, count), ""));
 }
 
 LLVMValueRef slice(struct ptx_emitter *e, LLVMValueRef vector, u32 first, u32 count)
 {
 	if (count == LLVMGetVectorSize(LLVMTypeOf(vector)))
 		return vector;
-	return LLVMBuildShuffleVector(e->b, vector, LLVMGetPoison(LLVMTypeOf(vector)),
-				      series(e->i32, first, 1, count), "");
+	return undo_shuffles(LLVMBuildShuffleVector(e->b, vector, LLVMGetPoison(LLVMTypeOf(vector)),
+						    series(e->i32, first, 1, count), ""));
 }
 
 LLVMValueRef concatenate(struct ptx_emitter *e, LLVMValueRef *vectors, u32 count)

@@ -181,6 +181,7 @@ struct graph {
 	VEC(struct value *) values;
 	VEC(struct block *) regions; /* their first blocks */
 	bool fibers;
+	bool splits; /* a fiber may come to have only some of its warp's lanes */
 };
 
 static inline bool graph_is_watched(const struct graph *g)

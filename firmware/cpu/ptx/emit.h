@@ -25,7 +25,7 @@ struct ptx_emitter {
 	u32 region;
 	struct block *block;
 	struct map scratch;
-	u32 scratch_count;
+	u32 scratch_count, prefetch_count;
 	struct watcher *watcher;
 	struct fragments *fragments;
 	/* emit_kernel.c */

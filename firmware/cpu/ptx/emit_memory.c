@@ -18,6 +18,8 @@
 /* How far ahead memory is asked for: in turns of a loop or blocks with rows, or else in bytes. */
 #define PREFETCH_TURNS 4
 #define PREFETCH_BYTES 2048
+/* Each in a loop keeps an address from turn to turn, and an unrolled kernel may have thousands. */
+#define MAX_PREFETCHES 128
 
 static bool is_windowed(const struct node *node)
 {
@@ -295,7 +297,8 @@ void prefetch_ahead(struct ptx_emitter *e, const struct access *a, LLVMValueRef 
 	if (a->node->decoded.space > SPACE_GLOBAL ||
 	    (loop && e->g->threads != width && !address->sweeps) ||
 	    (loop && !a->node->scale && address->node &&
-	     !loop_contains(loop, address->node->block)))
+	     !loop_contains(loop, address->node->block)) ||
+	    e->prefetch_count++ >= MAX_PREFETCHES)
 		return;
 	if (loop) {
 		LLVMValueRef last = variable(e, e->i64),

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Instructions in which a warp's lanes exchange values. The gang is a warp here. Without fibers,
- * every member that will ever come is known to be present. With them that is tested, and if some
- * are elsewhere the run-time library waits for them and brings their operands.
+ * Instructions in which a warp's lanes exchange values. The gang is a warp here. Unless it can
+ * split, every member that will ever come is known to be present. Otherwise that is tested, and if
+ * some are elsewhere the run-time library waits for them and brings their operands.
  */
 #include "firmware/cpu/ptx/emit.h"
 
@@ -42,7 +42,7 @@ static void meet(struct ptx_emitter *e, struct meeting *m, LLVMValueRef *values,
 	LLVMBasicBlockRef apart, done;
 
 	m->present = word_of(e, e->mask);
-	if (!e->g->fibers || !node_meets(m->node))
+	if (!e->g->splits || !node_meets(m->node))
 		return;
 	if (is_vector(wanted))
 		wanted = reduce_lanes(e, ATOM_OR, false, wanted, e->mask);

@@ -10,20 +10,30 @@
 #define MAX_GROWTH 3
 #define FREE_NODES 2000
 
-static bool needs_fibers(const struct graph *g, const struct block *block)
+/* Whether some of a warp's lanes may have to wait here, while others go on. */
+static bool may_split(const struct block *block)
 {
 	vec_for_each(node, &block->nodes) {
-		s64 threads;
-
-		if (node->decoded.kind == KIND_BARRIER &&
-		    (block->frontier.count || node->decoded.mode == BARRIER_ARRIVE ||
-		     !operand_constant(g, node, 1, &threads) || threads))
+		if (node->decoded.kind == KIND_BARRIER && block->frontier.count)
 			return true;
 		vec_for_each(waiter, &block->frontier)
 			if (waiter->reaches_meeting && node_meets(node))
 				return true;
 	}
 	return block->loop && block->loop->polls;
+}
+
+static bool has_partial_barrier(const struct graph *g, const struct block *block)
+{
+	vec_for_each(node, &block->nodes) {
+		s64 threads;
+
+		if (node->decoded.kind == KIND_BARRIER &&
+		    (node->decoded.mode == BARRIER_ARRIVE ||
+		     !operand_constant(g, node, 1, &threads) || threads))
+			return true;
+	}
+	return false;
 }
 
 /* Returns the size of its nodes. */
@@ -53,7 +63,7 @@ static bool find_regions(struct graph *g)
 	u32 size = 0;
 
 	vec_for_each(block, &g->blocks) {
-		if (needs_fibers(g, block))
+		if (has_partial_barrier(g, block))
 			return false;
 		if (block->order && !block->resumes)
 			continue;
@@ -135,7 +145,10 @@ static u64 find_saved(struct graph *g)
 
 void graph_plan_waiting(struct graph *g)
 {
-	g->fibers = !find_regions(g) || (g->regions.count > 1 && find_saved(g) > PTX_SAVE_LIMIT);
+	vec_for_each(block, &g->blocks)
+		g->splits |= may_split(block);
+	g->fibers = g->splits || !find_regions(g) ||
+		    (g->regions.count > 1 && find_saved(g) > PTX_SAVE_LIMIT);
 	if (!g->fibers)
 		return;
 	g->regions.count = 0;
@@ -144,6 +157,6 @@ void graph_plan_waiting(struct graph *g)
 		value->regions = 0;
 	vec_for_each(block, &g->blocks) {
 		block->regions = 1;
-		block->intact = false;
+		block->intact &= !g->splits;
 	}
 }

@@ -32,10 +32,8 @@ bool matrix_multiply_dense(const struct matrix_product *p);
 
 static inline u32 element_bits(enum ptx_type type)
 {
-	static const u8 sizes[] = {
-#define SIZE_OF(NAME, spelling, bits, kind) [PTX_##NAME] = bits,
-		PTX_TYPES(SIZE_OF)
-	};
+#define SIZE_OF(NAME, spelling, bits, kind) bits,
+	static const u8 sizes[] = { 0, PTX_TYPES(SIZE_OF) };
 
 	return sizes[type];
 }
