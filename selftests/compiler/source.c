@@ -60,6 +60,7 @@ TEST(errors_give_the_name_and_the_line)
 		{ HEAD ".global .u32 a[2] = { 1, 2, 3 };", "line 4: too many initial values" },
 		{ HEAD ".entry k(.param .b8 p[40000]) {}",
 		  "line 4: the kernel's parameters exceed" },
+		{ ".version 2.3 .target sm_20", "only .address_size 64" },
 		{ ".version 8.0 .target sm_90 .address_size 32", "only .address_size 64" },
 		{ "", "line 1: expected .version" },
 	};
@@ -119,6 +120,18 @@ TEST(units_link)
 
 	CHECK_EQ(create(callee, callee, &module), -EINVAL);
 	CHECK(strstr(diag_get(), "own is defined twice"));
+}
+
+TEST(the_first_versions_need_no_address_size)
+{
+	struct ptx_module *module;
+
+	CHECK_EQ(create(".version 1.4 .target sm_10, map_f64_to_f32 "
+			".entry k() { .reg .u32 %r; cvt.s32.u16 %r, %ctaid.x; }",
+			NULL, &module),
+		 0);
+	CHECK_EQ(compile(module, 0), 0);
+	ptx_module_free(module);
 }
 
 TEST(a_missing_function_spoils_only_its_callers)

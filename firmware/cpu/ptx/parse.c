@@ -471,8 +471,11 @@ bool parse_ignored(struct parser *p)
 static void parse_header(struct parser *p)
 {
 	struct lexer *lexer = &p->lexer;
+	bool sized;
 
 	lexer_expect(lexer, ".version");
+	/* Older versions have no .address_size, and take the host's. */
+	sized = strtod(pool_string(p->pool, lexer->token.text, lexer->token.length), NULL) >= 2.3;
 	lexer_constant(lexer);
 	lexer_expect(lexer, ".target");
 	do {
@@ -482,7 +485,7 @@ static void parse_header(struct parser *p)
 			p->target =
 				strtoul(pool_string(p->pool, word.text, word.length) + 3, NULL, 10);
 	} while (lexer_accept(lexer, ","));
-	if (!lexer_accept(lexer, ".address_size") || lexer_count(lexer) != 64)
+	if (lexer_accept(lexer, ".address_size") ? lexer_count(lexer) != 64 : sized)
 		line_fail(p->pool, -ENOTSUP, lexer->token.line,
 			  "only .address_size 64 is supported");
 }
