@@ -225,24 +225,32 @@ cl_int clGetEventInfo(cl_event event, cl_event_info name, size_t room, void *val
 	}
 }
 
-/* The clocks drift, so the epoch moves on if a command would seem to start before it was sent. */
+/*
+ * The clocks drift, so the epoch moves if a command would seem to start before it was sent, or to
+ * end in the future.
+ */
+static gpu_status fix_epoch(cl_event event, struct member *member)
+{
+	u64 epoch = member->epoch_ns, unset = 0;
+	s64 start, end;
+	gpu_status status = gpu_event_elapsed(member->epoch, event->start, &start);
+
+	status = status ?: gpu_event_elapsed(member->epoch, event->end, &end);
+	if (status)
+		return status;
+	epoch = max_u64(min_u64(epoch, now_ns() - end), event->submitted_ns - start);
+	member->epoch_ns = epoch;
+	atomic_compare_exchange_strong(&event->epoch_ns, &unset, epoch);
+	return GPU_OK;
+}
+
 static gpu_status host_time(cl_event event, gpu_event *stamp, cl_ulong *time)
 {
 	struct member *member = queue_member(event->queue);
-	gpu_status status;
+	gpu_status status = event->epoch_ns ? GPU_OK : fix_epoch(event, member);
 	s64 elapsed;
 
-	if (!event->epoch_ns) {
-		u64 epoch = member->epoch_ns, unset = 0;
-
-		status = gpu_event_elapsed(member->epoch, event->start, &elapsed);
-		if (status)
-			return status;
-		if (epoch + elapsed < event->submitted_ns)
-			member->epoch_ns = epoch = event->submitted_ns - elapsed;
-		atomic_compare_exchange_strong(&event->epoch_ns, &unset, epoch);
-	}
-	status = gpu_event_elapsed(member->epoch, stamp, &elapsed);
+	status = status ?: gpu_event_elapsed(member->epoch, stamp, &elapsed);
 	if (!status)
 		*time = event->epoch_ns + elapsed;
 	return status;
