@@ -93,17 +93,19 @@ static void choose_local(struct ndrange *range, const struct instance *instance,
 			 const gpu_device_info *info)
 {
 	double items = (double)range->global[0] * range->global[1] * range->global[2];
-	size_t threads = GOOD_GROUP;
+	size_t threads = GOOD_GROUP, size;
 
 	/* Smaller groups spread a small range over more of the device. */
 	while (threads > info->warp_size && items < threads * info->sm_count)
 		threads /= 2;
 	threads = min_u64(threads, instance->max_threads);
-	if (2 * divide(range, info, threads) > info->warp_size || items <= threads)
+	size = divide(range, info, threads);
+	if (items <= threads || 2 * size > threads)
 		return;
-	/* The sizes have no good factors, and most of each warp would be idle. */
+	/* The sizes have no good factors. A group of less than a warp leaves lanes idle. */
 	if (instance->entry->info->flags & KERNEL_UNIFORM) {
-		divide(range, info, instance->max_threads);
+		if (2 * size <= info->warp_size)
+			divide(range, info, instance->max_threads);
 		return;
 	}
 	for (int d = 0; d < 3; d++) {

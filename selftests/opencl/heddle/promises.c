@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* What Heddle does where the specification leaves a choice. */
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "selftests/opencl/support.h"
 
 enum {
@@ -73,6 +76,91 @@ TEST(buffers_follow_their_commands_between_devices)
 	want[10] = want[0];
 	OK(clFinish(queues[0]));
 	CHECK(buffer_equals(whole, want));
+}
+
+TEST(devices_share_virtual_memory)
+{
+	cl_event event = NULL;
+	cl_kernel kernel;
+	int *words;
+
+	start_two_devices();
+	kernel = build_kernel(twice_plus, "");
+	words = clSVMAlloc(context, CL_MEM_SVM_FINE_GRAIN_BUFFER, HALF * sizeof(int), 0);
+	CHECK(words);
+	OK(clEnqueueSVMMemFill(queues[1], words, &(int){ 5 }, sizeof(int), HALF * sizeof(int), 0,
+			       NULL, &event));
+	OK(clSetKernelArgSVMPointer(kernel, 0, words));
+	for (int i = 0; i < 2; i++) {
+		SET_ARG(kernel, 1, i);
+		OK(clEnqueueNDRangeKernel(queues[i], kernel, 1, NULL, &(size_t){ HALF }, NULL, 1,
+					  &(cl_event){ event }, &event));
+	}
+	OK(clWaitForEvents(1, &event));
+	for (int i = 0; i < HALF; i++)
+		CHECK_EQ(words[i], 21);
+}
+
+static void check_one_step(void)
+{
+	cl_mem buffer = buffer_of(&(int){ 20 }, sizeof(int));
+	cl_kernel kernel = build_kernel(twice_plus, "");
+
+	SET_ARG(kernel, 0, buffer);
+	SET_ARG(kernel, 1, (int){ 2 });
+	OK(clEnqueueTask(queue, kernel, NO_EVENTS));
+	CHECK(buffer_equals(buffer, &(int){ 42 }));
+}
+
+TEST(a_forked_child_makes_its_own_context)
+{
+	int status;
+	pid_t child;
+
+	start();
+	check_one_step();
+	child = fork();
+	if (!child) {
+		context = MAKE(clCreateContext, NULL, 1, &device, NULL, NULL);
+		close(STDERR_FILENO);
+		CHECK_EQ(clFinish(queue), CL_OUT_OF_RESOURCES);
+		queue = new_queue(0);
+		check_one_step();
+		_exit(0);
+	}
+	CHECK_EQ(waitpid(child, &status, 0), child);
+	CHECK_EQ(status, 0);
+	check_one_step();
+}
+
+TEST(queues_take_priorities)
+{
+	cl_queue_properties properties[] = { CL_QUEUE_PRIORITY_KHR, CL_QUEUE_PRIORITY_HIGH_KHR, 0 };
+
+	start();
+	queue = MAKE(clCreateCommandQueueWithProperties, context, device, properties);
+	check_one_step();
+	properties[1] |= CL_QUEUE_PRIORITY_LOW_KHR;
+	REFUSED(CL_INVALID_VALUE, clCreateCommandQueueWithProperties, context, device, properties);
+}
+
+TEST(the_default_local_size_is_whole_warps_where_it_can_be)
+{
+	const size_t globals[] = { 1 << 24, 32 * 1000003, 3 * 1000003 }, wants[] = { 256, 32, 3 };
+	clGetKernelSuggestedLocalWorkSizeKHR_fn suggest;
+
+	start();
+	suggest = clGetExtensionFunctionAddressForPlatform(platform,
+							   "clGetKernelSuggestedLocalWorkSizeKHR");
+	for (int modern = 0; modern < 2; modern++) {
+		cl_kernel kernel =
+			build_kernel("kernel void test() {}", modern ? "-cl-std=CL3.0" : "");
+
+		for (size_t i = 0, local; i < ARRAY_SIZE(globals); i++) {
+			OK(suggest(queue, kernel, 1, NULL, &globals[i], &local));
+			CHECK_EQ(local, modern ? 256 : wants[i]);
+		}
+	}
 }
 
 static atomic_int heard;
