@@ -61,3 +61,52 @@ CUresult cuCtxDisablePeerAccess(CUcontext peer)
 {
 	return set_access(peer, false);
 }
+
+/* With @native, say which forms of each operation PTX has. */
+static CUresult list_atomics(unsigned int *forms, const CUatomicOperation *operations,
+			     unsigned int count, bool native)
+{
+	enum {
+		WORD = CU_ATOMIC_CAPABILITY_UNSIGNED | CU_ATOMIC_CAPABILITY_SCALAR_32,
+		WORDS = WORD | CU_ATOMIC_CAPABILITY_SIGNED | CU_ATOMIC_CAPABILITY_SCALAR_64,
+		REDUCES = CU_ATOMIC_CAPABILITY_REDUCTION,
+	};
+	static const u8 all[CU_ATOMIC_OPERATION_MAX] = {
+		[CU_ATOMIC_OPERATION_INTEGER_ADD... CU_ATOMIC_OPERATION_INTEGER_MAX] =
+			WORDS | REDUCES,
+		[CU_ATOMIC_OPERATION_INTEGER_INCREMENT... CU_ATOMIC_OPERATION_INTEGER_DECREMENT] =
+			WORD | REDUCES,
+		[CU_ATOMIC_OPERATION_AND... CU_ATOMIC_OPERATION_XOR] = WORDS | REDUCES,
+		[CU_ATOMIC_OPERATION_EXCHANGE... CU_ATOMIC_OPERATION_CAS] = WORDS,
+		[CU_ATOMIC_OPERATION_FLOAT_ADD] = WORDS | REDUCES,
+	};
+
+	if (!forms || !operations || !count)
+		return CUDA_ERROR_INVALID_VALUE;
+	for (unsigned int i = 0; i < count; i++) {
+		if (operations[i] >= CU_ATOMIC_OPERATION_MAX)
+			return CUDA_ERROR_INVALID_VALUE;
+		forms[i] = native ? all[operations[i]] : 0;
+	}
+	return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetP2PAtomicCapabilities(unsigned int *forms, const CUatomicOperation *operations,
+					  unsigned int count, CUdevice from, CUdevice to)
+{
+	int native;
+
+	TRY(cuDeviceGetP2PAttribute(&native, CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED, from,
+				    to));
+	return list_atomics(forms, operations, count, native);
+}
+
+CUresult cuDeviceGetHostAtomicCapabilities(unsigned int *forms, const CUatomicOperation *operations,
+					   unsigned int count, CUdevice device)
+{
+	int native;
+
+	TRY(cuDeviceGetAttribute(&native, CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED,
+				 device));
+	return list_atomics(forms, operations, count, native);
+}

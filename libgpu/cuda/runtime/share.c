@@ -41,3 +41,16 @@ FORWARD(cudaDeviceEnablePeerAccess, (int peer, unsigned int flags),
 FORWARD(cudaDeviceDisablePeerAccess, (int peer), set_peer_access(peer, false, 0))
 FORWARD(cudaDeviceGetP2PAttribute, (int *value, enum cudaDeviceP2PAttr attribute, int from, int to),
 	cuDeviceGetP2PAttribute(value, (CUdevice_P2PAttribute)attribute, from, to))
+
+#if CUDART_VERSION >= 13000
+FORWARD(cudaDeviceGetP2PAtomicCapabilities,
+	(unsigned int *forms, const enum cudaAtomicOperation *operations, unsigned int count,
+	 int from, int to),
+	cuDeviceGetP2PAtomicCapabilities(forms, (const CUatomicOperation *)operations, count, from,
+					 to))
+FORWARD(cudaDeviceGetHostAtomicCapabilities,
+	(unsigned int *forms, const enum cudaAtomicOperation *operations, unsigned int count,
+	 int device),
+	cuDeviceGetHostAtomicCapabilities(forms, (const CUatomicOperation *)operations, count,
+					  device))
+#endif
