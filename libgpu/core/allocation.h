@@ -25,6 +25,9 @@ void allocation_destroy(struct allocation *allocation);
 
 /* From export.c: whether a small allocation should get pages of its own, in case it is exported. */
 bool export_is_likely(const gpu_context *context);
+bool export_is_possible(const struct allocation *allocation);
+/* A block with a buffer from buffer_share_host(). */
+gpu_status export_alloc_host(gpu_context *context, int fd, u64 size, struct block *block);
 void export_end(struct allocation *allocation);
 
 #endif

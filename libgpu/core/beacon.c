@@ -9,7 +9,6 @@
 #include "libgpu/core/beacon.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <poll.h>
@@ -61,17 +60,6 @@ struct flash {
 static struct list beacons = LIST_INIT(beacons);
 static _Atomic u64 own_namespace;
 
-static int create_board(void)
-{
-	int fd = fd_move_aside(memfd_create("heddle-event", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-
-	if (fd < 0 || (!ftruncate(fd, sizeof(struct board)) &&
-		       !fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL)))
-		return fd;
-	close(fd);
-	return -1;
-}
-
 static gpu_status map_board(int fd, struct board **board)
 {
 	struct stat file;
@@ -97,7 +85,7 @@ gpu_status beacon_open(const gpu_pass *pass, struct beacon **result)
 	if (pass) {
 		status = pass_redeem(pass, GOODS_EVENT, &goods, &fd);
 	} else {
-		fd = create_board();
+		fd = memfd_create_fixed("heddle-event", sizeof(struct board));
 		status = fd < 0 ? diag(GPU_ERROR_SYSTEM, "cannot make a shared event: %m") : GPU_OK;
 	}
 	if (!status) {

@@ -2,10 +2,13 @@
 #include "libgpu/core/buffer.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "libgpu/core/address.h"
 #include "libgpu/core/context.h"
 #include "libgpu/core/process.h"
+#include "libgpu/util/io.h"
 
 enum {
 	USES_BEFORE_MAPPING = 4,
@@ -29,6 +32,8 @@ static void release(gpu_context *context, struct buffer *buffer)
 		range_free(&context->low_addresses, buffer->gpu_range);
 	else if (buffer->gpu_range)
 		address_free(buffer->gpu_range, false);
+	if (buffer->file > 0)
+		close(buffer->file);
 	free(buffer->page_uses);
 	free(buffer);
 }
@@ -179,6 +184,31 @@ gpu_status buffer_attach(gpu_context *context, int fd, struct buffer **result)
 	if (!status) {
 		buffer->size = buffer->memory->size;
 		status = place_on_gpu(context, buffer);
+	}
+	return bind(context, status, buffer, result);
+}
+
+gpu_status buffer_share_host(gpu_context *context, int fd, u64 size, struct buffer **result)
+{
+	struct buffer *buffer = malloc(sizeof(*buffer));
+	gpu_status status;
+
+	if (!buffer)
+		return status_no_memory();
+	*buffer = (struct buffer){ .kind = BUFFER_HOST, .size = size, .shared = true };
+	status = place_on_cpu(buffer);
+	if (!status) {
+		buffer->size = size = align_up(size, BACKEND_HOST_PAGE);
+		if (fd < 0)
+			fd = buffer->file = memfd_create_fixed("heddle-shared", size);
+		if (fd < 0 || mmap(buffer->cpu, size, PROT_READ | PROT_WRITE,
+				   MAP_SHARED | MAP_FIXED, fd, 0) == MAP_FAILED)
+			status = diag(GPU_ERROR_OUT_OF_MEMORY, "cannot share %zu bytes: %m", size);
+	}
+	if (!status) {
+		madvise(buffer->cpu, size, MADV_DONTFORK);
+		status = status_from_errno(context->ops->memory_import(context->device->backend, fd,
+								       0, size, &buffer->memory));
 	}
 	return bind(context, status, buffer, result);
 }

@@ -33,6 +33,7 @@ struct buffer {
 	struct loan loan;
 	u64 id; /* that of the first allocation in it */
 	bool shared; /* another process may have it, so it is never reused */
+	int file; /* of host memory that this process may export; otherwise 0 */
 
 	/* While a heap keeps it for reuse. */
 	struct list cache_link;
@@ -52,6 +53,9 @@ gpu_status buffer_import(gpu_context *context, int fd, u64 offset, u64 size,
 
 /* VRAM that memory_export() gave @fd for. The caller keeps that. */
 gpu_status buffer_attach(gpu_context *context, int fd, struct buffer **buffer);
+
+/* Host memory in a new file that can be exported; or in another process's, if @fd is not -1. */
+gpu_status buffer_share_host(gpu_context *context, int fd, u64 size, struct buffer **buffer);
 
 /* Let other contexts reach host memory. VRAM is lent to peers from the start. */
 gpu_status buffer_lend(gpu_context *context, struct buffer *buffer);

@@ -231,8 +231,12 @@ void contexts_trim(void)
 
 void contexts_disown(void)
 {
-	list_for_each(gpu_context, context, &all_contexts, link)
+	list_for_each(gpu_context, context, &all_contexts, link) {
 		close(context->wake_fd);
+		list_for_each(struct buffer, buffer, &context->buffers, link)
+			if (buffer->file)
+				close(buffer->file);
+	}
 	list_init(&all_contexts);
 	handle_pool_disown(&context_pool);
 	in_callback = false;

@@ -5,6 +5,7 @@
  * A descriptor gives a whole buffer. So an exported allocation must be alone in its buffer, the
  * rest of which is cleared first, and the buffer never holds another afterwards. A small allocation
  * with neighbours can meet none of this: they lie in the same page, and no address can change.
+ * Host memory is exported only if it was made for that, in a file of its own.
  */
 #include <search.h>
 #include <stdlib.h>
@@ -48,6 +49,23 @@ bool export_is_likely(const gpu_context *context)
 						      SOLITARY_VRAM_SHARE / BACKEND_VRAM_PAGE));
 }
 
+bool export_is_possible(const struct allocation *allocation)
+{
+	if (allocation->info.kind == GPU_MEMORY_HOST)
+		return allocation->block.buffer->shared;
+	return allocation->info.kind == GPU_MEMORY_DEVICE && !allocation->owned;
+}
+
+gpu_status export_alloc_host(gpu_context *context, int fd, u64 size, struct block *block)
+{
+	struct buffer *buffer;
+	gpu_status status = buffer_share_host(context, fd, size, &buffer);
+
+	if (!status)
+		*block = (struct block){ buffer, NULL, buffer->address, buffer->cpu };
+	return status;
+}
+
 void export_end(struct allocation *allocation)
 {
 	if (allocation->imported)
@@ -85,7 +103,7 @@ static gpu_status clear_around(const struct allocation *allocation)
 	gpu_stream *stream;
 	gpu_status status;
 
-	if (!before && !after)
+	if (buffer->file || (!before && !after))
 		return GPU_OK;
 	status = allocation->inherited ? gpu_context_wait(context) : GPU_OK;
 	status = status ?: stream_borrow(context, &stream);
@@ -107,10 +125,12 @@ static gpu_status offer_locked(struct allocation *allocation)
 
 	if (!share)
 		return status_no_memory();
-	share->offer.memory = buffer->memory;
+	share->offer.memory = buffer->file ? NULL : buffer->memory;
+	share->offer.fd = buffer->file;
 	share->offer.goods = (struct goods){ .kind = GOODS_MEMORY,
 					     .offset = allocation->block.address - buffer->address,
-					     .size = allocation->info.size };
+					     .size = allocation->info.size,
+					     .in_host = !!buffer->file };
 	memcpy(share->offer.goods.uuid, allocation->info.context->device->info.uuid,
 	       sizeof(share->offer.goods.uuid));
 	status = offer_make(&share->offer);
@@ -141,8 +161,11 @@ gpu_status gpu_memory_export(const void *pointer, gpu_pass *pass)
 
 	if (!pass)
 		return status_null("pass");
-	if (!allocation || allocation->info.kind != GPU_MEMORY_DEVICE || allocation->owned)
-		return diag(GPU_ERROR_INVALID_VALUE, "%p is not in a device allocation", pointer);
+	if (!allocation || !export_is_possible(allocation))
+		return diag(
+			GPU_ERROR_INVALID_VALUE,
+			"%p is not in a device allocation, nor in host memory that was made exportable",
+			pointer);
 	status = context_lock_healthy(allocation->info.context);
 	if (status)
 		return status;
@@ -170,6 +193,8 @@ static gpu_status attach_locked(gpu_context *context, const struct goods *goods,
 {
 	gpu_status status;
 
+	if (goods->in_host)
+		return export_alloc_host(context, fd, goods->size, block);
 	if (memcmp(goods->uuid, context->device->info.uuid, sizeof(goods->uuid)) != 0 &&
 	    !context_can(context, BACKEND_PEERS))
 		return diag(GPU_ERROR_INVALID_DEVICE, "the memory is on another GPU");
@@ -188,7 +213,9 @@ static gpu_status import_locked(gpu_context *context, const gpu_pass *pass,
 {
 	struct share *share = malloc(sizeof(*share));
 	struct allocation model = {
-		.info = { .context = context, .kind = GPU_MEMORY_DEVICE, .size = goods->size },
+		.info = { .context = context,
+			  .kind = goods->in_host ? GPU_MEMORY_HOST : GPU_MEMORY_DEVICE,
+			  .size = goods->size },
 		.share = share,
 		.imported = true,
 	};

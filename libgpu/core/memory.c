@@ -240,7 +240,10 @@ static gpu_status alloc(struct allocation model, unsigned int flags, void **poin
 		return status;
 	if (model.info.kind == GPU_MEMORY_MANAGED)
 		status = managed_prepare(context, flags & GPU_ALLOC_PORTABLE, &kind);
-	status = status ?: alloc_block_locked(context, kind, pad(&model, flags), &model.block);
+	if (model.info.kind == GPU_MEMORY_HOST && flags & GPU_ALLOC_EXPORTABLE)
+		status = export_alloc_host(context, -1, pad(&model, flags), &model.block);
+	else if (!status)
+		status = alloc_block_locked(context, kind, pad(&model, flags), &model.block);
 	status = status ?: allocation_publish(&model, pointer);
 	context_unlock(context);
 	return status;
@@ -571,7 +574,7 @@ gpu_status gpu_memory_inspect(const void *pointer, gpu_context *context,
 			.device = info->context->device->index,
 			.access = access_locked(allocation, context),
 			.imported = allocation->imported,
-			.exportable = info->kind == GPU_MEMORY_DEVICE && !allocation->owned,
+			.exportable = export_is_possible(allocation),
 		};
 	}
 	process_unlock(LOCK_ALLOCATIONS);

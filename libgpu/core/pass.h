@@ -14,7 +14,7 @@ enum goods_kind {
 
 /* What comes with the descriptor. */
 struct goods {
-	u64 kind, offset, size;
+	u64 kind, offset, size, in_host;
 	u8 uuid[16];
 };
 

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/select.h>
 #include <sys/stat.h>
@@ -102,4 +103,15 @@ int fd_move_aside(int fd)
 		return fd;
 	close(fd);
 	return moved;
+}
+
+int memfd_create_fixed(const char *name, size_t size)
+{
+	int fd = fd_move_aside(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
+
+	if (fd < 0 || (!ftruncate(fd, size) &&
+		       !fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)))
+		return fd;
+	close(fd);
+	return -1;
 }

@@ -27,4 +27,7 @@ void *read_file(const char *path, size_t *size);
  */
 int fd_move_aside(int fd);
 
+/* A memfd of zeros whose size no holder can change, moved aside. -1, with errno set, on failure. */
+int memfd_create_fixed(const char *name, size_t size);
+
 #endif

@@ -197,6 +197,44 @@ TEST(an_export_shows_nothing_of_other_allocations)
 	partner_finish();
 }
 
+static void use_host_memory(void)
+{
+	gpu_pass pass;
+	u32 *words;
+
+	start();
+	words = open_next(&pass);
+	CHECK(words[0] == 1 && !words[1023]);
+	step(stream, words, 2);
+	OK(gpu_stream_wait(stream));
+	meet();
+	meet();
+	CHECK_EQ(words[0], stepped(stepped(1, 2), 3));
+	OK(gpu_memory_close(words));
+}
+
+TEST(host_memory_is_shared_if_it_was_made_for_that)
+{
+	gpu_pass pass;
+	void *words;
+
+	partner_start(use_host_memory);
+	start();
+	EXPECT(gpu_memory_export(new_memory(GPU_MEMORY_HOST, PAGE), &pass),
+	       GPU_ERROR_INVALID_VALUE);
+	EXPECT(gpu_alloc_with(context, GPU_MEMORY_HOST, -1ul, GPU_ALLOC_EXPORTABLE, &words),
+	       GPU_ERROR_OUT_OF_MEMORY);
+	OK(gpu_alloc_with(context, GPU_MEMORY_HOST, 100, GPU_ALLOC_EXPORTABLE, &words));
+	*(u32 *)words = 1;
+	send_pass(words);
+	meet();
+	step(stream, words, 3);
+	OK(gpu_stream_wait(stream));
+	OK(gpu_free(words));
+	meet();
+	partner_finish();
+}
+
 static void open_as_nobody(void)
 {
 	gpu_pass pass;

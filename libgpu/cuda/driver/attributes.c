@@ -1,6 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* Device attributes. Each one that is not set here is 0, which denies a feature. */
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "libgpu/cuda/driver/driver.h"
+#include "libgpu/util/io.h"
 
 #define A(name) [CU_DEVICE_ATTRIBUTE_##name]
 
@@ -72,7 +79,6 @@ static const int fixed[CU_DEVICE_ATTRIBUTE_MAX] = {
 	A(IPC_EVENT_SUPPORTED) = 1,
 	A(MEM_SYNC_DOMAIN_COUNT) = 1,
 	A(NUMA_ID) = -1,
-	A(HOST_NUMA_ID) = -1,
 };
 
 static int described(const gpu_device_info *info, CUdevice device, CUdevice_attribute attribute)
@@ -118,6 +124,26 @@ static int described(const gpu_device_info *info, CUdevice device, CUdevice_attr
 	return values[attribute];
 }
 
+/* A host that does not say has only node 0. */
+static int nearest_node(const gpu_device_info *info, CUdevice device)
+{
+	static atomic_int known[MAX_DEVICES]; /* one more than the node */
+	char path[64], text[16] = "";
+	int fd;
+
+	if (known[device])
+		return known[device] - 1;
+	snprintf(path, sizeof(path), "/sys/bus/pci/devices/%04x:%02x:%02x.0/numa_node",
+		 info->pci_domain, info->pci_bus, info->pci_device);
+	fd = info->pci_vendor_id ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	if (fd >= 0) {
+		read_some(fd, text, sizeof(text) - 1);
+		close(fd);
+	}
+	known[device] = 1 + (text[0] == '-' ? 0 : strtol(text, NULL, 10));
+	return known[device] - 1;
+}
+
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)
 {
 	const gpu_device_info *info;
@@ -125,5 +151,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 	TRY(device_describe(device, &info));
 	if (attribute < 1 || attribute >= CU_DEVICE_ATTRIBUTE_MAX)
 		return CUDA_ERROR_INVALID_VALUE;
+	if (attribute == CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID)
+		return answer(value, nearest_node(info, device));
 	return answer(value, fixed[attribute] ?: described(info, device, attribute));
 }

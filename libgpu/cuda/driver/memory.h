@@ -41,6 +41,8 @@ struct CUmemPoolHandle_st {
 CUresult pool_check(CUmemoryPool pool);
 /* A new pool with @model's settings. */
 CUresult pool_create(const struct CUmemPoolHandle_st *model, CUmemoryPool *pool);
+/* Replace @context, which may be NULL, with a primary one if it cannot own the pool's memory. */
+CUresult pool_context(CUmemoryPool pool, CUcontext *context);
 /* Count an allocation as the pool's. False, with no change, if that would pass its limit. */
 bool pool_adopt(CUmemoryPool pool, const void *pointer, size_t size);
 

@@ -160,8 +160,9 @@ CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *props)
 		    CUDA_ERROR_INVALID_VALUE);
 	if (props->usage || props->handleTypes & ~CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR)
 		return CUDA_ERROR_NOT_SUPPORTED;
-	if (props->handleTypes && model.kind != GPU_MEMORY_DEVICE)
-		return heddle_unsupported("an exportable pool of anything but device memory");
+	if (props->handleTypes &&
+	    (model.kind == GPU_MEMORY_MANAGED || model.location.type == CU_MEM_LOCATION_TYPE_HOST))
+		return CUDA_ERROR_INVALID_VALUE;
 	model.limit = align_up(props->maxSize, GPU_PAGE_SIZE);
 	model.handle_types = props->handleTypes;
 	if (model.handle_types && getentropy(&model.key, sizeof(model.key)))
@@ -327,23 +328,31 @@ void pool_note_free(const gpu_memory_info *info)
 		account(pool_of(info), -(s64)info->size);
 }
 
+CUresult pool_context(CUmemoryPool pool, CUcontext *context)
+{
+	bool vram = pool->kind == GPU_MEMORY_DEVICE;
+	CUcontext current = current_context;
+
+	if (*context && (!vram || pool->location.id == (*context)->device))
+		return (*context)->gpu ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+	TRY(heddle_use_primary(vram ? pool->location.id : 0));
+	*context = current_context;
+	current_context = current;
+	return CUDA_SUCCESS;
+}
+
 /* Memory that is there at once is there in any stream's order. */
 static CUresult take(CUmemoryPool pool, CUcontext context, gpu_stream *stream, size_t size,
 		     void **memory)
 {
 	unsigned int flags = GPU_ALLOC_PORTABLE | (pool->handle_types ? GPU_ALLOC_EXPORTABLE : 0);
-	bool vram = pool->kind == GPU_MEMORY_DEVICE, own = pool->location.id == context->device;
-	CUcontext current = current_context;
 
-	if (vram && own && !pool->handle_types)
+	if (pool->kind == GPU_MEMORY_DEVICE && pool->location.id == context->device &&
+	    !pool->handle_types)
 		return result_of(gpu_stream_alloc(stream, size, memory));
 	if (stream_is_captured(stream))
 		return heddle_unsupported("capturing an allocation from such a pool");
-	if (vram && !own) {
-		TRY(heddle_use_primary(pool->location.id));
-		context = current_context;
-		current_context = current;
-	}
+	TRY(pool_context(pool, &context));
 	return result_of(gpu_alloc_with(context->gpu, pool->kind, size, flags, memory));
 }
 

@@ -21,7 +21,8 @@ _Static_assert(sizeof(CUipcMemHandle) == sizeof(gpu_pass) &&
 
 struct pool_file {
 	char magic[16];
-	u8 uuid[16];
+	CUmemLocation location;
+	u8 uuid[16]; /* of a device, whose number may be another in the importer */
 	gpu_pass key;
 };
 
@@ -110,8 +111,11 @@ CUresult cuMemPoolExportToShareableHandle(void *result, CUmemoryPool pool,
 	TRY(check_handle_type(type, flags) ?: pool_check(pool));
 	if (!result || !pool->handle_types)
 		return CUDA_ERROR_INVALID_VALUE;
-	TRY(device_describe(pool->location.id, &info));
-	memcpy(file.uuid, info->uuid, sizeof(file.uuid));
+	if (pool->kind == GPU_MEMORY_DEVICE) {
+		TRY(device_describe(pool->location.id, &info));
+		memcpy(file.uuid, info->uuid, sizeof(file.uuid));
+	}
+	file.location = pool->location;
 	file.key = pool->key;
 	fd = memfd_create("heddle-pool", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	if (fd >= 0 && write_all(fd, &file, sizeof(file)) &&
@@ -139,6 +143,11 @@ CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool *pool, void *fd,
 	    memcmp(file.magic, MAGIC, sizeof(MAGIC)) != 0)
 		return CUDA_ERROR_INVALID_VALUE;
 	model.key = file.key;
+	if (location_is_host(file.location)) {
+		model.kind = GPU_MEMORY_HOST;
+		model.location = file.location;
+		return pool_create(&model, pool);
+	}
 	for (;; model.location.id++) {
 		TRY(device_describe(model.location.id, &info));
 		if (!memcmp(info->uuid, file.uuid, sizeof(file.uuid)))
@@ -169,13 +178,14 @@ CUresult cuMemPoolExportPointer(CUmemPoolPtrExportData *data, CUdeviceptr pointe
 CUresult cuMemPoolImportPointer(CUdeviceptr *pointer, CUmemoryPool pool,
 				CUmemPoolPtrExportData *data)
 {
+	CUcontext context = current_context;
 	gpu_memory_info info;
-	CUcontext context;
 	gpu_pass pass;
 
-	TRY(pool_check(pool) ?: context_get(&context));
+	TRY(pool_check(pool));
 	if (!data || !pool->handle_types)
 		return CUDA_ERROR_INVALID_VALUE;
+	TRY(pool_context(pool, &context));
 	combine(&pass, data, pool);
 	TRY(opened(gpu_memory_import(context->gpu, &pass, (void **)pointer)));
 	TRY(result_of(gpu_memory_describe((void *)*pointer, &info)));

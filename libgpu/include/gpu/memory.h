@@ -16,7 +16,7 @@ extern "C" {
 /* Allocations */
 
 enum gpu_alloc_flags {
-	/* Device memory on pages of its own, which gpu_memory_export() never refuses. */
+	/* Device or host memory on pages of its own, which gpu_memory_export() never refuses. */
 	GPU_ALLOC_EXPORTABLE = 1 << 0,
 	/* Managed memory that all present contexts reach: with several, it stays in the host. */
 	GPU_ALLOC_PORTABLE = 1 << 1,
@@ -153,8 +153,9 @@ typedef struct gpu_pass {
 } gpu_pass;
 
 /*
- * Get the pass of the device allocation that holds @pointer. Pages are shared whole, so this gives
- * GPU_ERROR_NOT_SUPPORTED for a small allocation that has neighbours: see GPU_ALLOC_EXPORTABLE.
+ * Get the pass of the allocation that holds @pointer: device memory, or host memory that was made
+ * with GPU_ALLOC_EXPORTABLE. Pages are shared whole, so this gives GPU_ERROR_NOT_SUPPORTED for a
+ * small allocation that has neighbours.
  */
 gpu_status gpu_memory_export(const void *pointer, gpu_pass *pass);
 

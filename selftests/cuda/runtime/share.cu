@@ -225,6 +225,57 @@ TEST(another_process_opens_pages_allocations_pools_and_events)
 	partner_finish();
 }
 
+static void open_to_device(cudaMemPool_t pool)
+{
+	cudaMemAccessDesc access = { { cudaMemLocationTypeDevice, 0 },
+				     cudaMemAccessFlagsProtReadWrite };
+
+	OK(cudaMemPoolSetAccess(pool, &access, 1));
+}
+
+static void use_host_pool(void)
+{
+	cudaMemPoolPtrExportData data;
+	cudaMemPool_t pool;
+	int *word;
+
+	OK(cudaMemPoolImportFromShareableHandle(&pool, (void *)(intptr_t)receive_descriptor(),
+						cudaMemHandleTypePosixFileDescriptor, 0));
+	open_to_device(pool);
+	RECEIVE(data);
+	OK(cudaMemPoolImportPointer((void **)&word, pool, &data));
+	CHECK_EQ(*word, 3);
+	append<<<1, 1>>>(word, 4);
+	OK(cudaFreeAsync(word, NULL));
+	OK(cudaDeviceSynchronize());
+	meet();
+}
+
+TEST(another_process_opens_a_pool_of_host_memory)
+{
+	cudaMemPoolProps properties = {};
+	cudaMemPoolPtrExportData data;
+	cudaMemPool_t pool;
+	int *word, fd;
+
+	partner_start(use_host_pool);
+	properties.allocType = cudaMemAllocationTypePinned;
+	properties.handleTypes = cudaMemHandleTypePosixFileDescriptor;
+	properties.location.type = cudaMemLocationTypeHostNuma;
+	OK(cudaDeviceGetAttribute(&properties.location.id, cudaDevAttrHostNumaId, 0));
+	OK(cudaMemPoolCreate(&pool, &properties));
+	OK(cudaMallocFromPoolAsync(&word, sizeof(int), pool, NULL));
+	OK(cudaDeviceSynchronize());
+	*word = 3;
+	OK(cudaMemPoolExportToShareableHandle(&fd, pool, properties.handleTypes, 0));
+	send_descriptor(fd);
+	OK(cudaMemPoolExportPointer(&data, word));
+	SEND(data);
+	meet();
+	CHECK_EQ(*word, 34);
+	partner_finish();
+}
+
 TEST(another_context_uses_portable_and_managed_memory)
 {
 	int *pinned, *managed;
@@ -310,8 +361,7 @@ TEST(managed_pages_remember_advice)
 TEST(pools_hold_pinned_and_managed_memory_too)
 {
 	cudaMemLocation host = { cudaMemLocationTypeHost, 0 };
-	cudaMemAccessDesc access = { { cudaMemLocationTypeDevice, 0 },
-				     cudaMemAccessFlagsProtReadWrite };
+	cudaMemLocation gpu = { cudaMemLocationTypeDevice, 0 };
 
 	for (cudaMemAllocationType type :
 	     { cudaMemAllocationTypePinned, cudaMemAllocationTypeManaged }) {
@@ -321,9 +371,9 @@ TEST(pools_hold_pinned_and_managed_memory_too)
 
 		OK(cudaMemGetDefaultMemPool(&pool, &host, type));
 		if (type == cudaMemAllocationTypePinned) {
-			OK(cudaMemPoolSetAccess(pool, &access, 1));
-			OK(cudaMemPoolGetAccess(&flags, pool, &access.location));
-			EXPECT(flags, access.flags);
+			open_to_device(pool);
+			OK(cudaMemPoolGetAccess(&flags, pool, &gpu));
+			EXPECT(flags, cudaMemAccessFlagsProtReadWrite);
 		}
 		OK(cudaMallocFromPoolAsync(&word, sizeof(int), pool, NULL));
 		OK(cudaDeviceSynchronize());
