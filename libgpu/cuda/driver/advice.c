@@ -255,11 +255,8 @@ static CUresult prefetch_all(CUstream handle, const CUdeviceptr *pointers, const
 			     size_t place_count, unsigned long long flags)
 {
 	TRY(discard(handle, pointers, sizes, count, flags));
-	if (!places || !firsts || !place_count || firsts[0] || firsts[place_count - 1] >= count)
+	if (!places || !batch_runs_are_valid(firsts, place_count, count))
 		return CUDA_ERROR_INVALID_VALUE;
-	for (size_t i = 1; i < place_count; i++)
-		if (firsts[i] <= firsts[i - 1])
-			return CUDA_ERROR_INVALID_VALUE;
 	for (size_t i = 0, place = 0; i < count; i++) {
 		place += place + 1 < place_count && i == firsts[place + 1];
 		TRY(prefetch(handle, pointers[i], sizes[i], places[place], 0));

@@ -74,6 +74,28 @@ DRIVER_TWINS(cuMemcpy3D_v2, _ptds, (const CUDA_MEMCPY3D *params),
 DRIVER_TWINS(cuMemcpy3DAsync_v2, _ptsz, (const CUDA_MEMCPY3D *params, CUstream stream),
 	     copy_3d(or_default(stream), params, COPY_ASYNC))
 
+static_assert(sizeof(CUDA_MEMCPY3D_PEER) == sizeof(CUDA_MEMCPY3D), "contexts fill reserved fields");
+
+static CUresult check_end(CUmemorytype type, CUcontext context)
+{
+	return type == CU_MEMORYTYPE_ARRAY || !context ? CUDA_SUCCESS : context_check(context);
+}
+
+/* A pointer tells its own context. */
+static CUresult copy_peer(CUstream handle, const CUDA_MEMCPY3D_PEER *params, unsigned int flags)
+{
+	if (!params)
+		return CUDA_ERROR_INVALID_VALUE;
+	TRY(check_end(params->srcMemoryType, params->srcContext));
+	TRY(check_end(params->dstMemoryType, params->dstContext));
+	return copy_3d(handle, (const CUDA_MEMCPY3D *)params, flags);
+}
+
+DRIVER_TWINS(cuMemcpy3DPeer, _ptds, (const CUDA_MEMCPY3D_PEER *params),
+	     copy_peer(default_stream, params, 0))
+DRIVER_TWINS(cuMemcpy3DPeerAsync, _ptsz, (const CUDA_MEMCPY3D_PEER *params, CUstream stream),
+	     copy_peer(or_default(stream), params, COPY_ASYNC))
+
 static CUresult fill_2d(CUstream handle, CUdeviceptr to, size_t pitch, u32 value,
 			unsigned int width, size_t count, size_t rows, unsigned int flags)
 {

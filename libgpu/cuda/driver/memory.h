@@ -24,6 +24,8 @@ CUresult memory_drop(const gpu_memory_info *info);
 	((CUmemLocation){ .type = CU_MEM_LOCATION_TYPE_DEVICE, .id = (device) })
 
 bool location_is_host(CUmemLocation location);
+/* Whether @firsts cuts a list of @count into @runs parts, none of them empty. */
+bool batch_runs_are_valid(const size_t *firsts, size_t runs, size_t count);
 void advice_forget(const gpu_memory_info *info);
 
 /* A pool. Its place in the table is never freed, so a stale handle is safe to read. */

@@ -74,6 +74,32 @@ FORWARD_TWINS(cudaMemcpy3DAsync, _ptsz,
 	      (const struct cudaMemcpy3DParms *params, cudaStream_t stream),
 	      copy_3d(or_default(stream), params, true))
 
+#define SAME_END(side)                                                      \
+	.side##Array = params->side##Array, .side##Pos = params->side##Pos, \
+	.side##Ptr = params->side##Ptr
+
+/* A pointer tells its own device. */
+static CUresult copy_peer(CUstream stream, const struct cudaMemcpy3DPeerParms *params, bool async)
+{
+	CUdevice device;
+
+	if (!params)
+		return CUDA_ERROR_INVALID_VALUE;
+	return cuDeviceGet(&device, params->srcDevice)	       ?:
+		       cuDeviceGet(&device, params->dstDevice) ?:
+								 copy_3d(stream,
+									 &(struct cudaMemcpy3DParms){ SAME_END(src), SAME_END(dst),
+												      .extent = params->extent,
+												      .kind = cudaMemcpyDeviceToDevice },
+									 async);
+}
+
+FORWARD_TWINS(cudaMemcpy3DPeer, _ptds, (const struct cudaMemcpy3DPeerParms *params),
+	      copy_peer(default_stream, params, false))
+FORWARD_TWINS(cudaMemcpy3DPeerAsync, _ptsz,
+	      (const struct cudaMemcpy3DPeerParms *params, cudaStream_t stream),
+	      copy_peer(or_default(stream), params, true))
+
 static CUresult fill_3d(CUstream stream, struct cudaPitchedPtr to, int value,
 			struct cudaExtent extent, unsigned int flags)
 {

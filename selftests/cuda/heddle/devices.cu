@@ -84,13 +84,17 @@ TEST(devices_reach_their_peers_and_pools)
 {
 	cudaMemAccessDesc access = { { cudaMemLocationTypeDevice, 2 },
 				     cudaMemAccessFlagsProtReadWrite };
+	const cudaAtomicOperation add = cudaAtomicOperationIntegerAdd;
 	int *plain, *pooled, *pinned, can, result;
+	unsigned int forms;
 	cudaMemPool_t pool;
 
 	use_three_devices("2,0,1");
 	OK(cudaDeviceCanAccessPeer(&can, 1, 0));
 	OK(cudaDeviceGetP2PAttribute(&result, cudaDevP2PAttrAccessSupported, 1, 0));
 	CHECK(can && result);
+	OK(cudaDeviceGetP2PAtomicCapabilities(&forms, &add, 1, 1, 0));
+	CHECK(forms & cudaAtomicCapabilityScalar32);
 	OK(cudaMalloc(&plain, sizeof(int)));
 	OK(cudaMemset(plain, 0, sizeof(int)));
 	OK(cudaHostAlloc(&pinned, sizeof(int), cudaHostAllocPortable));
