@@ -190,6 +190,10 @@ UNARY(double, tan)
 	UNARY(T, cospi)                                                                   \
 	{                                                                                 \
 		return turned_sinpi(x, 1) + 0;                                            \
+	}                                                                                 \
+	UNARY(T, tanpi)                                                                   \
+	{                                                                                 \
+		return quotient(sinpi(x), cospi(x));                                      \
 	}
 EACH_REAL(DEFINE_SINES)
 

@@ -77,6 +77,7 @@ static real unit_x(real x, real y)
 	X(rsqrt, rsqrt(x), 1 / sqrtl(x), 2)                                \
 	X(sinpi, sinpi(x), sin_pi(x), 4)                                   \
 	X(cospi, cospi(x), cos_pi(x), 4)                                   \
+	X(tanpi, tanpi(x), sin_pi(x) / cos_pi(x), 6)                       \
 	X(acospi, acospi(x), acosl(x) / M_PIl, 5)                          \
 	X(atan2pi, atan2pi(x, y), atan2l(x, y) / M_PIl, 6)                 \
 	X(remainder, remainder(x, y), remainderl(x, y), 0.5)               \
