@@ -255,7 +255,8 @@ void *buffer_window(gpu_context *context, struct buffer *buffer, u64 address, u6
 	if (!buffer->page_uses)
 		return NULL;
 	uses = &buffer->page_uses[page];
-	if (*uses != PAGE_MAPPED && ++*uses == USES_BEFORE_MAPPING)
+	*uses += *uses != PAGE_MAPPED;
+	if (*uses == USES_BEFORE_MAPPING)
 		*uses = map_page(context, buffer, page * BACKEND_VRAM_PAGE) ? PAGE_MAPPED : 0;
 	return *uses == PAGE_MAPPED ? (char *)buffer->cpu_range->start + offset : NULL;
 }

@@ -79,8 +79,10 @@ static int share_locked(struct drm_device *device, struct drm_memory *memory)
 
 static void free_locked(struct drm_device *device, struct drm_memory *memory)
 {
-	if (memory->users && --memory->users)
+	if (memory->users > 1) {
+		memory->users--;
 		return;
+	}
 	tdelete(memory, &device->shared, compare_handles);
 	drmCloseBufferHandle(device->fd, memory->handle);
 	free(memory);
