@@ -176,6 +176,17 @@ static struct flash *new_flash(struct beacon *beacon, gpu_stream *stream)
 	return flash;
 }
 
+static bool has_nothing_to_do(gpu_stream *stream)
+{
+	bool idle;
+
+	if (context_lock_healthy(stream->context))
+		return false;
+	idle = !stream_join(stream) && stream_is_idle(stream);
+	context_unlock(stream->context);
+	return idle;
+}
+
 gpu_status beacon_record(struct beacon *beacon, gpu_stream *stream)
 {
 	struct flash *flash = new_flash(beacon, stream);
@@ -192,7 +203,10 @@ gpu_status beacon_record(struct beacon *beacon, gpu_stream *stream)
 	}
 	slot_of(flash)->pid = getpid();
 	beacon->own_record = flash->number;
-	return stream_call_owning(stream, signal_in_call, flash);
+	if (!has_nothing_to_do(stream))
+		return stream_call_owning(stream, signal_in_call, flash);
+	signal_in_call(GPU_OK, flash);
+	return GPU_OK;
 }
 
 bool beacon_is_foreign(const struct beacon *beacon)
