@@ -42,18 +42,46 @@ DEFINE_LDEXP(double, (1 - DBL_MIN_EXP))
 DEFINE_FMOD(float, 0x1p20f)
 DEFINE_FMOD(double, 0x1p48)
 
-/* Dividing by twice as much tells an odd quotient from an even one. */
-#define DEFINE_REMAINDER(T, ...)                                      \
-	BINARY(T, remainder)                                          \
-	{                                                             \
-		T step = fabs(y), rest = fmod(fabs(x), 2 * step);     \
-                                                                      \
-		if (2 * rest > step) {                                \
-			rest -= step;                                 \
-			rest = 2 * rest >= step ? rest - step : rest; \
-		}                                                     \
-		return signbit(x) ? -rest : rest;                     \
+/* The quotient's low bits that remquo() gives. */
+#define QUOTIENTS 128
+
+#define REMQUO_ELEMENT(element, f) \
+	(rests element = f(x element, y element, &one), all element = one)
+#define DEFINE_REMQUO(space, n, T)                                   \
+	BUILTIN T##n remquo(T##n x, T##n y, space int##n *quotients) \
+	{                                                            \
+		T##n rests;                                          \
+		int##n all;                                          \
+		int one;                                             \
+                                                                     \
+		ELEMENTS##n(REMQUO_ELEMENT, divide_nearest);         \
+		*quotients = all;                                    \
+		return rests;                                        \
 	}
+#define DEFINE_ALL_REMQUO(n, T) EACH_SPACE(DEFINE_REMQUO, n, T)
+
+/* The first guess at the quotient may be out by one. libclc flushes subnormal floats here. */
+#define DEFINE_REMAINDER(T, ...)                                                      \
+	HELPER T divide_nearest(T x, T y, int *low_bits)                              \
+	{                                                                             \
+		T step = fabs(y), rest = fmod(fabs(x), QUOTIENTS * step);             \
+		int times = convert_int_sat_rte(quotient(rest, step));                \
+                                                                                      \
+		rest = times ? fma((T)-times, step, rest) : rest;                     \
+		if (2 * fabs(rest) > step || (2 * fabs(rest) == step && times & 1)) { \
+			times += rest < 0 ? -1 : 1;                                   \
+			rest -= with_sign(step, rest);                                \
+		}                                                                     \
+		*low_bits = (signbit(x) == signbit(y) ? times : -times) % QUOTIENTS;  \
+		return signbit(x) ? -rest : rest;                                     \
+	}                                                                             \
+	BINARY(T, remainder)                                                          \
+	{                                                                             \
+		int unused;                                                           \
+                                                                                      \
+		return divide_nearest(x, y, &unused);                                 \
+	}                                                                             \
+	EACH_WIDTH(DEFINE_ALL_REMQUO, T)
 EACH_REAL(DEFINE_REMAINDER)
 
 /* A cube root to about 20 bits, of a positive number. */

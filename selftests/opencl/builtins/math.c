@@ -39,6 +39,14 @@ static real root_n(real x, int n)
 			     powl(x, 1.0L / n);
 }
 
+static int low_quotient(real x, real y)
+{
+	int bits = 0;
+
+	remquol(x, y, &bits);
+	return bits % 8;
+}
+
 static real unit_x(real x, real y)
 {
 	if (isinf(x) || isinf(y))
@@ -81,6 +89,7 @@ static real unit_x(real x, real y)
 	X(acospi, acospi(x), acosl(x) / M_PIl, 5)                          \
 	X(atan2pi, atan2pi(x, y), atan2l(x, y) / M_PIl, 6)                 \
 	X(remainder, remainder(x, y), remainderl(x, y), 0.5)               \
+	X(remquo, (remquo(x, y, &n), n % 8), low_quotient(x, y), 0)        \
 	X(pown, pown(x, n), powl(x, n), 16)                                \
 	X(rootn, rootn(x, n), root_n(x, n), 16)                            \
 	X(sincos, (sincos(x, &y), y), cosl(x), 4)                          \
