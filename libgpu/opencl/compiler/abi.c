@@ -109,6 +109,62 @@ static bool is_local(LLVMValueRef param)
 	       LLVMGetPointerAddressSpace(type) == SPACE_SHARED;
 }
 
+/* LLVM 19 takes these for 32 bits when they are passed or returned. */
+static bool is_byte_pair(LLVMTypeRef type)
+{
+	return LLVMGetTypeKind(type) == LLVMVectorTypeKind && LLVMGetVectorSize(type) == 2 &&
+	       LLVMGetElementType(type) == LLVMInt8TypeInContext(LLVMGetTypeContext(type));
+}
+
+static bool has_byte_pair(struct job *job, LLVMTypeRef type)
+{
+	unsigned int count = LLVMGetNumContainedTypes(type);
+	LLVMTypeRef *parts = job_alloc(job, count * sizeof(*parts));
+
+	LLVMGetSubtypes(type, parts);
+	for (unsigned int i = 0; i < count; i++)
+		if (has_byte_pair(job, parts[i]))
+			return true;
+	return is_byte_pair(type);
+}
+
+bool abi_avoid_calls(struct job *job)
+{
+	bool any = false;
+
+	for_each_function(function, job->module) {
+		if (LLVMIsDeclaration(function) || ir_is_kernel(function) ||
+		    !has_byte_pair(job, LLVMGlobalGetValueType(function)))
+			continue;
+		ir_always_inline(job, function);
+		any = true;
+	}
+	return any;
+}
+
+static LLVMValueRef byte_pair(struct job *job, LLVMValueRef bits, LLVMTypeRef type)
+{
+	LLVMValueRef pair = LLVMGetPoison(type);
+
+	for (unsigned int i = 0; i < 2; i++) {
+		LLVMValueRef shift = LLVMConstInt(LLVMTypeOf(bits), 8ull * i, false);
+		LLVMValueRef byte =
+			LLVMBuildTrunc(job->builder, LLVMBuildLShr(job->builder, bits, shift, ""),
+				       LLVMGetElementType(type), "");
+
+		pair = LLVMBuildInsertElement(job->builder, pair, byte, ir_u32(job, i), "");
+	}
+	return pair;
+}
+
+static LLVMTypeRef passed_as(struct job *job, LLVMValueRef param)
+{
+	if (is_local(param))
+		return LLVMInt64TypeInContext(job->context);
+	return is_byte_pair(LLVMTypeOf(param)) ? LLVMInt16TypeInContext(job->context) :
+						 LLVMTypeOf(param);
+}
+
 static LLVMValueRef local_pointer(struct job *job, LLVMValueRef offset)
 {
 	LLVMTypeRef byte = LLVMInt8TypeInContext(job->context);
@@ -132,9 +188,8 @@ static LLVMValueRef make_entry(struct job *job, LLVMValueRef kernel, u32 correct
 	LLVMValueRef entry;
 
 	for (unsigned int i = 0; i < count; i++)
-		types[i] = i < args && !is_local(LLVMGetParam(kernel, i)) ?
-				   LLVMTypeOf(LLVMGetParam(kernel, i)) :
-				   LLVMInt64TypeInContext(job->context);
+		types[i] = i < args ? passed_as(job, LLVMGetParam(kernel, i)) :
+				      LLVMInt64TypeInContext(job->context);
 	ir_rename(kernel, "");
 	entry = ir_declare(job, name, LLVMVoidTypeInContext(job->context), types, count);
 	LLVMSetFunctionCallConv(entry, LLVMPTXKernelCallConv);
@@ -151,6 +206,8 @@ static LLVMValueRef make_entry(struct job *job, LLVMValueRef kernel, u32 correct
 
 		if (is_local(old))
 			value = local_pointer(job, value);
+		else if (is_byte_pair(LLVMTypeOf(old)))
+			value = byte_pair(job, value, LLVMTypeOf(old));
 		else
 			copy_attributes(job, entry, kernel, i + 1);
 		LLVMReplaceAllUsesWith(old, value);

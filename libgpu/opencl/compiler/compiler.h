@@ -102,6 +102,9 @@ void printf_lower(struct job *job);
 /* Returns the PTX, or NULL. */
 LLVMMemoryBufferRef lower(struct job *job, struct description *description);
 void abi_prepare(struct job *job);
+/* Mark for inlining the functions whose calls LLVM would get wrong. Returns whether there are any.
+ */
+bool abi_avoid_calls(struct job *job);
 void abi_finish(struct job *job, struct description *description);
 
 void description_start(struct description *description);

@@ -69,6 +69,8 @@ int main(int argc, char **argv)
 		errx(2, "the OpenCL driver starts this program itself");
 	/* This fails only where a lower limit is in force. */
 	setrlimit(RLIMIT_DATA, &(struct rlimit){ MAX_MEMORY, MAX_MEMORY });
+	/* It works in the user's folder. */
+	setrlimit(RLIMIT_CORE, &(struct rlimit){});
 	LLVMInstallFatalErrorHandler(give_up);
 	if (chdir("/"))
 		return EXIT_FAILURE;

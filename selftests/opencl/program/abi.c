@@ -46,6 +46,28 @@ TEST(arguments_of_every_shape_arrive)
 	CHECK(buffer_equals(out, want));
 }
 
+TEST(pairs_of_bytes_are_passed_and_returned)
+{
+	static const char source[] =
+		"struct box { char2 c; };\n"
+		"__attribute__((noinline)) struct box swap(char2 c) { return (struct box){ c.yx }; }\n"
+		"kernel void test(char2 c, char after, global int2 *out) {\n"
+		"	*out = convert_int2(swap(c).c) * after;\n"
+		"}";
+	cl_char2 pair = { { 5, -7 } };
+	cl_kernel kernel;
+	cl_mem out;
+
+	start();
+	kernel = build_kernel(source, "");
+	out = buffer_of((int[2]){}, sizeof(cl_int2));
+	SET_ARG(kernel, 0, pair);
+	SET_ARG(kernel, 1, (cl_char){ 3 });
+	SET_ARG(kernel, 2, out);
+	OK(clEnqueueTask(queue, kernel, NO_EVENTS));
+	CHECK(buffer_equals(out, (int[]){ -21, 15 }));
+}
+
 TEST(variables_last_between_launches_and_belong_to_one_program)
 {
 	static const char source[] =
