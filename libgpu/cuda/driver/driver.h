@@ -77,6 +77,9 @@ CUresult context_unload_module(gpu_module *module);
 CUmemoryPool pool_of(const gpu_memory_info *info);
 void pool_note_free(const gpu_memory_info *info);
 
+CUresult graph_capture_allocation(gpu_stream *stream, gpu_context *context, gpu_memory_kind kind,
+				  size_t size, void **pointer);
+
 /* Find the packed parameters in a launch's @extra, which may be NULL. @params is NULL for none. */
 CUresult launch_read_extra(void **args, void **extra, const void **params, size_t *size);
 

@@ -31,6 +31,22 @@ CUresult graph_alloc_work(const CUDA_MEM_ALLOC_NODE_PARAMS *params, gpu_work *wo
 	return memory_kind(&params->poolProps, context->device, &work->memory.kind);
 }
 
+CUresult graph_capture_allocation(gpu_stream *stream, gpu_context *context, gpu_memory_kind kind,
+				  size_t size, void **pointer)
+{
+	gpu_work work = { GPU_WORK_ALLOC, .memory = { context, kind, size, NULL } };
+	gpu_capture_info capture;
+	gpu_node *node;
+
+	TRY(result_of(gpu_capture_describe(stream, &capture)));
+	if (!capture.graph)
+		return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+	TRY(result_of(gpu_graph_add(capture.graph, &work, capture.after, &node) ?:
+			      gpu_capture_after(stream, GPU_NODES(node), true)));
+	return graph_node_work((CUgraphNode)node, GPU_WORK_ALLOC, &work) ?:
+		       answer(pointer, work.memory.pointer);
+}
+
 CUresult cuGraphMemAllocNodeGetParams(CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARAMS *params)
 {
 	CUmemPoolProps props = { CU_MEM_ALLOCATION_TYPE_PINNED,

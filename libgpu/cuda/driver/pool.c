@@ -350,9 +350,11 @@ static CUresult take(CUmemoryPool pool, CUcontext context, gpu_stream *stream, s
 	if (pool->kind == GPU_MEMORY_DEVICE && pool->location.id == context->device &&
 	    !pool->handle_types)
 		return result_of(gpu_stream_alloc(stream, size, memory));
-	if (stream_is_captured(stream))
-		return heddle_unsupported("capturing an allocation from such a pool");
 	TRY(pool_context(pool, &context));
+	if (stream_is_captured(stream) && pool->handle_types)
+		return heddle_unsupported("capturing an allocation that can be exported");
+	if (stream_is_captured(stream))
+		return graph_capture_allocation(stream, context->gpu, pool->kind, size, memory);
 	return result_of(gpu_alloc_with(context->gpu, pool->kind, size, flags, memory));
 }
 
@@ -407,9 +409,9 @@ static CUresult release(CUdeviceptr pointer, CUstream handle)
 	if (gpu_memory_describe((void *)pointer, &info) || (CUdeviceptr)info.base != pointer)
 		return CUDA_ERROR_INVALID_VALUE;
 	status = gpu_stream_free(stream, info.base);
-	if (status)
-		return status == GPU_ERROR_INVALID_VALUE ? release_otherwise(stream, &info) :
-							   result_of(status);
+	if (status == GPU_ERROR_INVALID_VALUE && !stream_is_captured(stream))
+		return release_otherwise(stream, &info);
+	TRY(result_of(status));
 	pool_note_free(&info);
 	return CUDA_SUCCESS;
 }

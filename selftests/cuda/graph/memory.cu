@@ -178,3 +178,36 @@ TEST(graph_outlives_the_context_of_its_memory)
 	CHECK_EQ(read_word(word), 7);
 	OK(cudaFree(word));
 }
+
+TEST(pool_of_managed_memory_is_captured)
+{
+	cudaMemLocation host = { cudaMemLocationTypeHost, 0 };
+	unsigned int *result = new_words(1), *word;
+	cudaStream_t stream = new_stream();
+	cudaMemPool_t pool;
+	cudaGraph_t graph;
+
+	OK(cudaMemGetDefaultMemPool(&pool, &host, cudaMemAllocationTypeManaged));
+	OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+	OK(cudaMallocFromPoolAsync(&word, sizeof(*word), pool, stream));
+	OK(cudaMemsetAsync(word, 1, sizeof(*word), stream));
+	step<<<1, 1, 0, stream>>>(word, 2);
+	OK(cudaMemcpyAsync(result, word, sizeof(*word), cudaMemcpyDefault, stream));
+	OK(cudaFreeAsync(word, stream));
+	OK(cudaStreamEndCapture(stream, &graph));
+	CHECK_EQ(count_edges(graph), 4);
+	OK(cudaGraphLaunch(new_exec(graph), stream));
+	CHECK_EQ(read_word(result), 0x01010101 * 3 + 2);
+}
+
+TEST(capture_cannot_free_what_no_graph_allocated)
+{
+	cudaStream_t stream = new_stream();
+	unsigned int *word;
+
+	OK(cudaMallocAsync(&word, sizeof(*word), stream));
+	OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));
+	EXPECT(cudaFreeAsync(word, stream), cudaErrorInvalidValue);
+	cudaStreamEndCapture(stream, NULL);
+	OK(cudaFreeAsync(word, stream));
+}
