@@ -40,7 +40,7 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror -Wmissing-prototypes -Wstrict-prototypes -Wshadow -Wvla
 BASE_CPPFLAGS := -D_GNU_SOURCE -I. -Ilibgpu/include
 BASE_CFLAGS := $(STANDARD) -fPIC -fvisibility=hidden -fno-strict-aliasing -pthread $(WARNINGS)
-BASE_LDFLAGS := -pthread -Wl,--as-needed -Wl,-z,defs
+BASE_LDFLAGS := -pthread -Wl,--as-needed -Wl,-z,defs -Wl,--build-id
 NVCCFLAGS := -std=c++20 -O2 -cudart shared -arch=sm_90 -I.
 
 # $(call objects,FOLDERS): an object for each C file directly in those folders.

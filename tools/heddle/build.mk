@@ -16,6 +16,6 @@ $(HEDDLE): $(call objects,tools/heddle) $(BACKENDS) $(UTIL) $(LIBGPU) | $(AUDIT)
 $(AUDIT) $(call objects,tools/heddle/audit): override CFLAGS = -O2 -ffreestanding \
 	-fno-stack-protector
 $(AUDIT): $(call objects,tools/heddle/audit)
-	$(call step,LD) $(CC) -shared -nostdlib -Wl,-z,defs -o $@ $^
+	$(call step,LD) $(CC) -shared -nostdlib -Wl,-z,defs,--build-id -o $@ $^
 
 ALL += $(HEDDLE) $(AUDIT)
