@@ -3,3 +3,5 @@
 TESTS += $(call test_programs,limits,c)
 $(O)/selftests/limits/%: $(O)/obj/selftests/limits/%.o $(HARNESS) $(LIBGPU)
 	$(call link,-L$(O)/lib -lgpu -lzstd -Xlinker -rpath='$$ORIGIN/../../lib')
+$(O)/selftests/limits/hypervisor: $(O)/obj/firmware/server/dma.o \
+	$(O)/obj/firmware/server/range.o $(UTIL)
