@@ -216,7 +216,7 @@ static cl_int set(cl_kernel kernel, cl_uint index, size_t size, const void *valu
 	if (arg->kind == ARG_GLOBAL || arg->kind == ARG_CONSTANT)
 		return set_buffer(kernel, index, value);
 	if (!value)
-		return CL_INVALID_ARG_VALUE;
+		return arg->kind == ARG_SAMPLER ? CL_INVALID_SAMPLER : CL_INVALID_ARG_VALUE;
 	if (arg->kind == ARG_IMAGE)
 		return image_use(kernel->program->context, *(const cl_mem *)value,
 				 arg->access_qualifier, &kernel->uses[index]);

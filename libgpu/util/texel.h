@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* An element of a texture, to and from the four words that a kernel sees. */
+/* An element of a texture, from the four words that a kernel sees. */
 #ifndef LIBGPU_UTIL_TEXEL_H
 #define LIBGPU_UTIL_TEXEL_H
 
@@ -13,13 +13,16 @@ union texel {
 	s32 integer[4];
 };
 
+static inline u32 texel_channel_bits(gpu_format format, u32 channel)
+{
+	return format.bits == 10 && channel == 3 ? 2 : format.bits;
+}
+
 /* The format is a valid one. Values saturate, and round to nearest. */
 void texel_pack(gpu_format format, const union texel *texel, void *to);
 
-/* Channels that the format lacks are zero. */
-void texel_unpack(gpu_format format, const void *from, union texel *texel);
-
 u8 texel_to_srgb(float linear);
-u16 texel_to_half(float value);
+/* @code runs from 0 to 255. */
+float texel_from_srgb(float code);
 
 #endif

@@ -152,7 +152,7 @@ HELPER uint convert(enum kind kind, uint bits, uint4 raw, uint channel)
 		return SOURCES sources;
 
 /* A texture would not see the kernel's own writes, and a surface gives only bytes. */
-HELPER uint4 load(enum geometry geometry, ulong word, int3 at)
+static __attribute__((noinline)) uint4 load(enum geometry geometry, ulong word, int3 at)
 {
 	uint r = 0, g = 0, b = 0, a = 0, bits = 32, size;
 	enum kind kind = FLOAT;

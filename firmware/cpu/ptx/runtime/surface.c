@@ -29,7 +29,7 @@ static u64 combine(enum surface_reduction reduction, u64 a, u64 b, u64 sign)
 			;                                                                         \
 	} while (0)
 
-static void reduce(const struct view *view, union texture_op op, struct lane lane, void *pointer)
+static void reduce(const struct view *view, union texture_op op, struct lanes lane, void *pointer)
 {
 	bool is_signed = op.formatted ? view->format.type == GPU_CHANNEL_SINT : op.is_signed;
 	u64 value = *lane_word(lane, ROW_DATA);
@@ -41,7 +41,7 @@ static void reduce(const struct view *view, union texture_op op, struct lane lan
 		       is_signed);
 }
 
-static void store_formatted(const struct view *view, union texture_op op, struct lane lane,
+static void store_formatted(const struct view *view, union texture_op op, struct lanes lane,
 			    void *pointer)
 {
 	union texel texel = { 0 };
@@ -52,7 +52,7 @@ static void store_formatted(const struct view *view, union texture_op op, struct
 }
 
 /* With no @pointer, a load gives zeros. */
-static void move(union texture_op op, struct lane lane, u8 *pointer)
+static void move(union texture_op op, struct lanes lane, u8 *pointer)
 {
 	for (u32 i = 0; i < op.count; i++) {
 		u32 *word = lane_word(lane, ROW_DATA + i);
@@ -72,7 +72,7 @@ static void move(union texture_op op, struct lane lane, u8 *pointer)
 	}
 }
 
-bool surface_access(const struct view *view, union texture_op op, struct lane lane)
+bool surface_access(const struct view *view, union texture_op op, struct lanes lane)
 {
 	const struct level *level = &view->levels[0];
 	bool converts = op.formatted && op.action == SURFACE_STORE;

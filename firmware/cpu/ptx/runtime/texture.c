@@ -138,39 +138,43 @@ static const struct view *find_view(const struct ptx_context *context, u32 handl
 	return view;
 }
 
-static u32 pick(const struct view *view, const union texel *texel, u32 result)
+static ints pick(const struct view *view, const struct texels *texels, u32 result)
 {
 	u32 source = HEADER(view, SOURCES) >> 3 * result & 7;
 
 	if (source == HOPPER_TEX_FROM_FLOAT_ONE)
-		return (union texel){ .real = { 1 } }.bits[0];
+		return (ints)((reals){} + 1);
 	if (source == HOPPER_TEX_FROM_INTEGER_ONE)
-		return 1;
-	return source < HOPPER_TEX_FROM_RED ? 0 : texel->bits[source - HOPPER_TEX_FROM_RED];
+		return ALL(1);
+	return source < HOPPER_TEX_FROM_RED ? ALL(0) :
+					      texels->channels[source - HOPPER_TEX_FROM_RED];
 }
 
-static void read_texture(const struct view *view, union texture_op op, struct lane lane)
+static void read_texture(const struct view *view, union texture_op op, struct lanes lanes,
+			 ints active)
 {
 	bool gathers = op.action == TEXTURE_GATHER;
-	union texel texels[4];
+	struct texels texels[4];
 
 	if (gathers)
-		texture_gather(view, op, lane, texels);
+		texture_gather(view, op, lanes, active, texels);
 	else if (op.action == TEXTURE_FETCH)
-		texture_fetch(view, op, lane, texels);
+		texture_fetch(view, op, lanes, active, texels);
 	else
-		texture_sample(view, op, lane, texels);
+		texture_sample(view, op, lanes, active, texels);
 	for (u32 i = 0; i < 4; i++) {
-		u32 *result = lane_word(lane, ROW_DATA + i);
+		ints value = gathers ? pick(view, &texels[i], op.detail) : pick(view, texels, i);
+		ints *result = lanes_row(lanes, ROW_DATA + i);
 
-		*result = gathers ? pick(view, &texels[i], op.detail) : pick(view, texels, i);
 		if (op.halves)
-			*result = texel_to_half(lane_real(lane, ROW_DATA + i));
+			value = (ints)_mm256_cvtepu16_epi32(
+				_mm256_cvtps_ph((__m256)value, _MM_FROUND_TO_NEAREST_INT));
+		*result = choose(active, value, *result);
 	}
 }
 
 static u32 query(const struct ptx_context *context, const struct view *view, union texture_op op,
-		 struct lane lane)
+		 struct lanes lane)
 {
 	u32 level = op.level ? *lane_word(lane, ROW_LEVEL) : 0;
 	const union hopper_texture_facts *facts =
@@ -182,28 +186,44 @@ static u32 query(const struct ptx_context *context, const struct view *view, uni
 	return level < view->level_count ? view->levels[level].size[op.detail] : 0;
 }
 
-void ptx_rt_texture(struct ptx_context *context, u64 word, u64 first_thread, u64 mask, u32 *rows,
-		    u64 row_words)
+static void run_singly(struct ptx_context *context, const struct view *view, union texture_op op,
+		       struct lanes lanes, u32 mask, u64 first_thread)
 {
-	const union texture_op op = { word };
-	const struct view *view = NULL;
-	u32 handle = 0;
-
 	for (; mask; mask &= mask - 1) {
-		u32 index = __builtin_ctzll(mask);
-		struct lane lane = { rows + index, row_words };
+		u32 index = __builtin_ctz(mask);
+		struct lanes lane = { lanes.rows + index, lanes.row_words };
 
-		if (!view || *lane_word(lane, ROW_HANDLE) != handle) {
-			handle = *lane_word(lane, ROW_HANDLE);
-			view = find_view(context, handle);
-		}
 		if (!view)
 			ptx_rt_fault(context, PTX_FAULT_TEXTURE, first_thread + index);
-		else if (op.action <= TEXTURE_GATHER)
-			read_texture(view, op, lane);
 		else if (op.action <= TEXTURE_FACT)
 			*lane_word(lane, ROW_DATA) = query(context, view, op, lane);
 		else if (!surface_access(view, op, lane))
 			ptx_rt_fault(context, PTX_FAULT_SURFACE, first_thread + index);
+	}
+}
+
+void ptx_rt_texture(struct ptx_context *context, u64 word, u64 first_thread, u64 mask, u32 *rows,
+		    u64 row_words)
+{
+	static const ints bits = { 1, 2, 4, 8, 16, 32, 64, 128 };
+	const union texture_op op = { word };
+	const struct view *view = NULL;
+	u32 handle = 0;
+
+	for (u32 first = 0; mask; mask >>= LANES, first += LANES) {
+		struct lanes lanes = { rows + first, row_words };
+		ints left = (bits & (u8)mask) != 0, active;
+
+		while (lane_bits(left)) {
+			u32 next = take_alike(&left, *lanes_row(lanes, ROW_HANDLE), &active);
+
+			if (!view || next != handle)
+				view = find_view(context, handle = next);
+			if (view && op.action <= TEXTURE_GATHER)
+				read_texture(view, op, lanes, active);
+			else
+				run_singly(context, view, op, lanes, lane_bits(active),
+					   first_thread + first);
+		}
 	}
 }
