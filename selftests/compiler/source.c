@@ -122,12 +122,13 @@ TEST(units_link)
 	CHECK(strstr(diag_get(), "own is defined twice"));
 }
 
-TEST(the_first_versions_need_no_address_size)
+TEST(the_first_versions_load)
 {
 	struct ptx_module *module;
 
 	CHECK_EQ(create(".version 1.4 .target sm_10, map_f64_to_f32 "
-			".entry k() { .reg .u32 %r; cvt.s32.u16 %r, %ctaid.x; }",
+			".entry k() { .reg .u32 %r; .reg .f32 %f; cvt.s32.u16 %r, %ctaid.x; "
+			"mad.f32 %f, %f, %f, %f; }",
 			NULL, &module),
 		 0);
 	CHECK_EQ(compile(module, 0), 0);

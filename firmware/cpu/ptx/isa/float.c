@@ -76,7 +76,8 @@ static void ieee_arithmetic(struct ptx_lower *l, enum ptx_type type, enum isa_op
 	int mode = ptx_pick(l, ROUNDINGS);
 	ir_value operands[3] = { 0 }, result;
 
-	if (mode < 0 && !simple) {
+	/* Old PTX gives mad no rounding. */
+	if (mode < 0 && !simple && strcmp(l->insn->op->name, "mad") != 0) {
 		isa_approximate(l);
 		return;
 	}
