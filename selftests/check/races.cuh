@@ -22,6 +22,20 @@ CASE(write_after_read, RACE "*load by*store by")
 		dynamic[0] = 5; /* write_after_read */
 }
 
+/* Only the later turns read the word, and those reads are only logged. */
+CASE(write_after_many_reads, RACE "*load by*store by")
+{
+	dynamic[TID] = TID;
+	__syncthreads();
+#pragma unroll 1
+	for (int turn = 0; turn < 3 && TID < 32; turn++)
+		data[TID] += dynamic[32 * turn + TID]; /* write_after_many_reads */
+	if (!bug)
+		__syncthreads();
+	if (TID == THREADS - 1)
+		dynamic[70] = 5; /* write_after_many_reads */
+}
+
 /* Threads that all store one value do not race. */
 CASE(write_after_write, RACE "*store by*store by")
 {

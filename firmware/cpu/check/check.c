@@ -155,23 +155,62 @@ static inline void check_order(struct checker *checker, const struct access *acc
 		order_release(&checker->order, access->thread, access->address, site->releases);
 }
 
+/* The addresses of a warp's access. */
+struct hull {
+	s64 lowest, highest;
+	u64 bits;
+};
+
+/* Kernels need AVX2 anyway, and this is a vector loop with it. */
+[[gnu::target("avx2")]] static struct hull hull_of(const struct ptx_event *event)
+{
+	const u64 mask = event->mask, first = event->values[__builtin_ctz(mask)];
+	struct hull hull = { first, first, 0 };
+
+	for (u64 lane = 0; lane < PTX_WARP; lane++) {
+		s64 address = first ^ ((first ^ event->values[lane]) & -(mask >> lane & 1));
+
+		hull.bits |= address;
+		hull.lowest = address < hull.lowest ? address : hull.lowest;
+		hull.highest = address > hull.highest ? address : hull.highest;
+	}
+	return hull;
+}
+
 /* Mostly all lanes are aligned, and in the region that the site last used, with nothing to resolve.
  */
-static bool is_plainly_valid(const struct checker *checker, enum ptx_space space, u64 size)
+static bool is_plainly_valid(const struct checker *checker, enum ptx_space space, u64 size,
+			     const struct hull *hull)
+{
+	const struct cached_region *cached = &checker->cache[checker->event->site % CACHED_REGIONS];
+
+	return cached->space == space && space != PTX_IN_LOCAL && !(hull->bits & (size - 1)) &&
+	       range_fits(hull->lowest - cached->region.start, size, cached->region.size) &&
+	       range_fits(hull->highest - cached->region.start, size, cached->region.size);
+}
+
+/* For a valid access to shared memory. False if its lanes must be looked at one by one. */
+static bool log_read(struct checker *checker, u64 size, const struct hull *hull)
 {
 	const struct ptx_event *event = checker->event;
-	const struct cached_region *cached = &checker->cache[event->site % CACHED_REGIONS];
-	u64 bits = 0, furthest = 0;
+	const struct ptx_site *site = checker->site;
+	struct warp_read *read;
 
-	if (cached->space != space || space == PTX_IN_LOCAL)
+	if (site->action != PTX_DO_LOAD || site->strong ||
+	    !range_fits(hull->highest, size, PTX_SHARED_SIZE))
 		return false;
-	for (u32 mask = event->mask; mask; mask &= mask - 1) {
-		u64 address = event->values[__builtin_ctz(mask)];
-
-		bits |= address;
-		furthest = max_u64(furthest, address - cached->region.start);
-	}
-	return !(bits & (size - 1)) && range_fits(furthest, size, cached->region.size);
+	read = shadow_log_read(&checker->shadow, &checker->order, hull->lowest,
+			       hull->highest + size);
+	if (!read)
+		return false;
+	read->record =
+		(struct record){ checker->order.now, event->warp * PTX_WARP, false, event->site };
+	read->mask = event->mask;
+	read->element_size = site->element_size;
+	read->used = site->used;
+	for (u32 lane = 0; lane < PTX_WARP; lane++)
+		read->offsets[lane] = event->values[lane];
+	return true;
 }
 
 /* A cooperative grid's barrier is in no allocation, and orders nothing within a block. */
@@ -191,9 +230,11 @@ static void check_lanes(struct checker *checker)
 	const struct ptx_site *site = checker->site;
 	enum ptx_space space = site->space ?: PTX_IN_GLOBAL;
 	u32 size = site->element_size * site->elements;
-	bool valid = is_plainly_valid(checker, space, size), races = can_race(checker);
+	struct hull hull = hull_of(event);
+	bool valid = is_plainly_valid(checker, space, size, &hull), races = can_race(checker);
 
-	if (valid && space != PTX_IN_SHARED && !(site->strong && races))
+	if (valid &&
+	    (space == PTX_IN_SHARED ? log_read(checker, size, &hull) : !(site->strong && races)))
 		return;
 	for (u32 mask = event->mask; mask; mask &= mask - 1) {
 		u32 lane = __builtin_ctz(mask);
@@ -252,6 +293,14 @@ static void follow_table(struct checker *checker)
 	checker->version = version;
 }
 
+/* Whether it can order threads, other than as a barrier of the whole block. */
+static bool may_order_some(const struct ptx_site *site, const struct ptx_event *event)
+{
+	if (site->action == PTX_DO_BARRIER)
+		return event->values[0] >> 32;
+	return site->strong || site->action > PTX_DO_ATOMIC;
+}
+
 void check_event(const struct ptx_context *context, const struct ptx_event *event)
 {
 	const struct ptx_site *site = watched_site(event->kernel, event->site);
@@ -266,6 +315,8 @@ void check_event(const struct ptx_context *context, const struct ptx_event *even
 	checker->site = site;
 	follow_table(checker);
 	order_resume(&checker->order, event->warp, event->mask);
+	if (may_order_some(site, event))
+		shadow_settle(&checker->shadow, &checker->order);
 	switch (site->action) {
 	case PTX_DO_LOAD:
 	case PTX_DO_STORE:

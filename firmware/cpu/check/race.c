@@ -57,6 +57,14 @@ bool shadow_touch(struct shadow *shadow, const struct order *order, u32 offset, 
 {
 	bool races = false;
 
+	for (u32 tile = offset / SHADOW_TILE;
+	     touch != TOUCH_READ && tile * SHADOW_TILE < offset + size; tile++) {
+		if (shadow->log_times[tile] == order->block_time) {
+			shadow->log_times[tile] = 0;
+			shadow_settle(shadow, order);
+		}
+		shadow->write_times[tile] = order->block_time;
+	}
 	for (u32 end = offset + size; offset < end;) {
 		u32 word = offset / WORD;
 		bool split = shadow->split_times[word] == order->block_time;
@@ -72,4 +80,42 @@ bool shadow_touch(struct shadow *shadow, const struct order *order, u32 offset, 
 		offset += whole ? WORD : 1;
 	}
 	return races;
+}
+
+static void enter_read(struct shadow *shadow, const struct order *order,
+		       const struct warp_read *read)
+{
+	struct conflict none;
+
+	for (u32 mask = read->mask; mask; mask &= mask - 1) {
+		u32 lane = __builtin_ctz(mask);
+		struct record record = read->record;
+
+		record.thread += lane;
+		for (u32 used = read->used; used; used &= used - 1)
+			shadow_touch(shadow, order,
+				     read->offsets[lane] + __builtin_ctz(used) * read->element_size,
+				     read->element_size, TOUCH_READ, record, &none);
+	}
+}
+
+void shadow_settle(struct shadow *shadow, const struct order *order)
+{
+	for (u32 i = 0; i < shadow->log_count && shadow->log_time == order->block_time; i++)
+		enter_read(shadow, order, &shadow->log[i]);
+	shadow->log_count = 0;
+}
+
+struct warp_read *shadow_log_read(struct shadow *shadow, const struct order *order, u32 start,
+				  u32 end)
+{
+	if (shadow->log_time != order->block_time || shadow->log_count == SHADOW_LOG_SIZE)
+		shadow_settle(shadow, order);
+	shadow->log_time = order->block_time;
+	for (u32 tile = start / SHADOW_TILE; tile * SHADOW_TILE < end; tile++) {
+		if (shadow->write_times[tile] == order->block_time)
+			return NULL;
+		shadow->log_times[tile] = order->block_time;
+	}
+	return &shadow->log[shadow->log_count++];
 }
