@@ -74,6 +74,17 @@ void launch_pack(const struct loaded_kernel *kernel, struct arguments arguments,
 	}
 }
 
+/* PTX lacks the device runtime's functions, and machine code lacks the driver's calls below them.
+ */
+[[gnu::cold]] static gpu_status refuse(const struct program_kernel *facts)
+{
+	const char *why = facts->unsupported;
+
+	if (strstr(why, " __cudaCDP") || strstr(why, " __cuda_syscall_cnp"))
+		why = "it uses dynamic parallelism, which needs NVIDIA's closed device runtime";
+	return diag(GPU_ERROR_NOT_SUPPORTED, "%s cannot run: %s", facts->name, why);
+}
+
 gpu_status launch_prepare(gpu_context *context, gpu_kernel *handle, struct launch *launch,
 			  struct arguments arguments)
 {
@@ -87,8 +98,7 @@ gpu_status launch_prepare(gpu_context *context, gpu_kernel *handle, struct launc
 		return status;
 	facts = kernel->facts;
 	if (facts->unsupported)
-		return diag(GPU_ERROR_NOT_SUPPORTED, "%s cannot run: %s", facts->name,
-			    facts->unsupported);
+		return refuse(facts);
 	for (int i = 1; i < 3; i++) {
 		shape->grid[i] = shape->grid[i] ?: 1;
 		shape->block[i] = shape->block[i] ?: 1;

@@ -66,6 +66,21 @@ TEST(a_report_tells_of_null_and_of_a_modules_variables)
 	CHECK(strstr(gpu_error_message(), "bytes for a module's variables at"));
 }
 
+TEST(dynamic_parallelism_is_refused_by_name)
+{
+	start();
+	if (device->runs_machine_code)
+		test_skip("only NVIDIA's device runtime would link this");
+	OK(gpu_module_load(
+		context,
+		".version 8.0\n.target sm_90\n.address_size 64\n"
+		".extern .func __cudaCDP2LaunchDeviceV2();\n"
+		".visible .entry parent(.param .u64 p) { call __cudaCDP2LaunchDeviceV2; }",
+		0, &module));
+	EXPECT(LAUNCH(stream, "parent", SHAPE(1, 1), &(u64){}), GPU_ERROR_NOT_SUPPORTED);
+	CHECK(strstr(gpu_error_message(), "parent cannot run: it uses dynamic parallelism"));
+}
+
 /* Templates give names of thousands of characters. */
 TEST(a_long_name_leaves_room_for_the_address)
 {
