@@ -340,15 +340,68 @@ static void start_libelf(void)
 	elf_version(EV_CURRENT);
 }
 
+static Elf *open_elf(const void *image, size_t size)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, start_libelf);
+	return elf_memory((char *)image, size);
+}
+
+/* A link of several objects keeps each one's PTX or not, so it cannot be known to be whole. */
+static const struct cubin_section *find_ptx(const struct cubin *cubin)
+{
+	const struct cubin_section *found = NULL;
+
+	cubin_for_each_section(section, cubin) {
+		if (!section->bytes || !has_prefix(section->name, ".nv_debug_ptx_txt"))
+			continue;
+		if (found)
+			return NULL;
+		found = section;
+	}
+	return found;
+}
+
+/* Each line ends in a NUL. */
+static gpu_status copy_ptx(const struct cubin_section *section, struct code *code)
+{
+	size_t size = section->header.sh_size;
+	u8 *text = malloc(size + 1);
+
+	if (!text)
+		return out_of_memory();
+	for (size_t i = 0; i < size; i++)
+		text[i] = section->bytes[i] ?: '\n';
+	*code = (struct code){ CODE_PTX, text, size, text };
+	return GPU_OK;
+}
+
+gpu_status cubin_extract_ptx(const void *image, size_t size, struct code *code)
+{
+	struct cubin cubin = { .elf = open_elf(image, size) };
+	const struct cubin_section *section = NULL;
+	gpu_status status;
+
+	if (!elf_getshdrnum(cubin.elf, &cubin.section_count) && cubin.section_count &&
+	    !read_sections(&cubin, image, size))
+		section = find_ptx(&cubin);
+	status =
+		section ?
+			copy_ptx(section, code) :
+			diag(GPU_ERROR_NO_CODE,
+			     "the module is machine code, and the software GPU needs PTX: build it with nvcc -ptx or -fatbin, or add -lineinfo");
+	free(cubin.sections);
+	elf_end(cubin.elf);
+	return status;
+}
+
 gpu_status cubin_load(struct program_host *host, const void *image, size_t size,
 		      struct program *program)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	struct cubin cubin = { .program = program };
+	struct cubin cubin = { .program = program, .elf = open_elf(image, size) };
 	gpu_status status;
 
-	pthread_once(&once, start_libelf);
-	cubin.elf = elf_memory((char *)image, size);
 	status = read_header(&cubin, size, host->device->sm_version);
 	status = status ?: read_sections(&cubin, image, size);
 	status = status ?: read_symbols(&cubin);

@@ -96,10 +96,7 @@ gpu_status image_find_code(const struct backend_info *device, const void *image,
 	} else if (device->code_format == BACKEND_CODE_CUBIN) {
 		*code = (struct code){ CODE_CUBIN, image, size, NULL };
 	} else {
-		return diag(
-			GPU_ERROR_NO_CODE,
-			"the module is machine code, and the software GPU needs PTX: build it with nvcc -ptx, or with -fatbin -arch=sm_%u",
-			device->sm_version);
+		status = cubin_extract_ptx(image, size, code);
 	}
 	return status || code->kind != CODE_PTX ? status : ptx_clean(code);
 }

@@ -72,6 +72,8 @@ gpu_status bundle_open(const void *image, size_t size, struct code **codes, unsi
 /* cubin.c */
 
 size_t cubin_size(const void *cubin);
+/* The PTX that -lineinfo and -G leave in a cubin. GPU_ERROR_NO_CODE if there is none. */
+gpu_status cubin_extract_ptx(const void *image, size_t size, struct code *code);
 bool cubin_runs_on(u32 sm_version, u32 device_sm_version);
 
 /* ptx.c: make the text what struct ptx_unit promises. GPU_ERROR_INVALID_IMAGE if it is not PTX. */

@@ -28,6 +28,8 @@ $(call loader_form,debug.cubin,$(LOADER_KERNELS)/features.cu,-cubin -arch=sm_90 
 $(call loader_form,unlinked.cubin,$(LOADER_DATA)/features.ptx,-cubin -arch=sm_90 -rdc=true)
 $(call loader_form,linked.cubin,$(LOADER_DATA)/unlinked.cubin,-cubin $(LINK_SM_90))
 $(call loader_form,runnable.fatbin,$(LOADER_KERNELS)/features.cu,-fatbin -DRUNNABLE_ONLY)
+$(call loader_form,lines.cubin,$(LOADER_KERNELS)/features.cu,-cubin -arch=sm_90 -lineinfo \
+	-DRUNNABLE_ONLY)
 $(foreach mode,none speed size,$(call loader_form,$(mode).fatbin,$(LOADER_DATA)/features.ptx, \
 	-fatbin -arch=sm_90 -compress-mode=$(mode) -Xfatbin -compress-all))
 

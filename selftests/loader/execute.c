@@ -88,6 +88,12 @@ TEST(debug_cubin)
 	check_features("loader/debug.cubin", true);
 }
 
+/* The software GPU runs the PTX that it keeps. */
+TEST(cubin_with_line_information)
+{
+	check_features("loader/lines.cubin", false);
+}
+
 TEST(linked_cubin)
 {
 	check_features("loader/linked.cubin", true);

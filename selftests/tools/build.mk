@@ -4,7 +4,7 @@ TOOLS_DATA := $(O)/selftests/data/tools
 TOOLKIT_LIBS = $(abspath $(CUDA_HOME))/lib64
 
 TESTS += $(call test_programs,tools,sh) $(addprefix $(TOOLS_DATA)/,rpath runpath static-runtime \
-	needs-libcublas.so.0 needs-libcudart.so.11.0 traced)
+	needs-libcublas.so.0 needs-libcudart.so.11.0 traced nvrtc)
 TEST_PACKAGES += jq
 
 $(O)/selftests/tools/%: selftests/tools/%.sh | $(O)/selftests/tap.sh
@@ -23,5 +23,9 @@ $(TOOLS_DATA)/needs-%:
 	$(call step,CC) $(CC) -shared -Wl,-soname=$* -o $@.stub -xc /dev/null && \
 		echo 'int main(void) { return 0; }' | \
 		$(CC) -o $@ -Wl,--no-as-needed $@.stub -xc - && rm $@.stub
+$(TOOLS_DATA)/libnvrtc.so: selftests/tools/programs/nvrtc.c
+	$(call step,CC) $(CC) $(BASE_CFLAGS) -DLIBRARY -shared -o $@ $<
+$(TOOLS_DATA)/nvrtc: $(O)/obj/selftests/tools/programs/nvrtc.o $(TOOLS_DATA)/libnvrtc.so
+	$(call link,-L$(@D) -lnvrtc -Xlinker -rpath='$$ORIGIN')
 $(TOOLS_DATA)/traced: selftests/tools/programs/traced.cu examples/check.h
 	$(call step,NVCC) $(NVCC) $(NVCCFLAGS) -o $@ $<

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "libgpu/backend/backend.h"
 #include "libgpu/util/diag.h"
 #include "libgpu/util/install.h"
 #include "libgpu/util/path.h"
@@ -67,6 +68,16 @@ static void select_opencl(const char *folder)
 	unsetenv("OCL_ICD_FILENAMES");
 }
 
+static void ask_for_ptx(void)
+{
+	const struct backend *backend = backend_choose(getenv("HEDDLE_DEVICE"));
+
+	if (!backend || strcmp(backend->name, "cpu") != 0)
+		unsetenv(AUDIT_PTX_VARIABLE);
+	else if (setenv(AUDIT_PTX_VARIABLE, "1", 1))
+		err(EXIT_CANNOT_PREPARE, AUDIT_PTX_VARIABLE);
+}
+
 void run_program(char **argv, bool force)
 {
 	char path[PATH_MAX], folder[PATH_MAX];
@@ -79,6 +90,7 @@ void run_program(char **argv, bool force)
 		errx(EXIT_CANNOT_PREPARE, "%s", diag_get());
 	redirect_libraries(folder);
 	select_opencl(folder);
+	ask_for_ptx();
 	execute(*argv, argv);
 }
 

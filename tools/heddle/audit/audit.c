@@ -5,6 +5,8 @@
  * LD_LIBRARY_PATH would lose to an RPATH and to dlopen() of a full path. LD_PRELOAD cannot name a
  * path with a space, loads the libraries into every process, and makes AddressSanitizer refuse to
  * start. An audit library gets a C library of its own, which takes time to load, so this uses none.
+ *
+ * Most users of NVRTC ask it for a cubin. For the software GPU, it is told to keep the PTX in that.
  */
 #include "tools/heddle/audit/audit.h"
 
@@ -14,6 +16,7 @@
 #include "libgpu/util/util.h"
 
 #define EXPORT __attribute__((visibility("default")))
+#define MAX_NVRTC_OPTIONS 256
 
 static const struct {
 	char name[24], file[24];
@@ -29,6 +32,9 @@ static const struct {
 
 /* Made at the start, since a program may write over its environment. */
 static char paths[ARRAY_SIZE(redirects)][PATH_MAX];
+
+static bool keeps_ptx;
+static int (*nvrtc_compile)(void *program, int count, const char *const *options);
 
 /* What follows @prefix in @text, or NULL. */
 static const char *after(const char *text, const char *prefix)
@@ -46,13 +52,15 @@ static char *append(char *to, const char *end, const char *from)
 	return to;
 }
 
-__attribute__((constructor)) static void find_folder(int argc __unused, char **argv __unused,
-						     char **environment)
+__attribute__((constructor)) static void read_environment(int argc __unused, char **argv __unused,
+							  char **environment)
 {
 	const char *folder = NULL;
 
-	while (*environment && !folder)
-		folder = after(*environment++, AUDIT_FOLDER_VARIABLE "=");
+	for (; *environment; environment++) {
+		folder = folder ?: after(*environment, AUDIT_FOLDER_VARIABLE "=");
+		keeps_ptx |= after(*environment, AUDIT_PTX_VARIABLE "=") != NULL;
+	}
 	for (size_t i = 0; folder && i < ARRAY_SIZE(paths); i++) {
 		const char *end = paths[i] + PATH_MAX - 1;
 
@@ -65,13 +73,18 @@ EXPORT unsigned int la_version(unsigned int version)
 	return version < LAV_CURRENT ? version : LAV_CURRENT;
 }
 
+static const char *base_name(const char *path)
+{
+	for (const char *at = path; *at; at++)
+		if (*at == '/')
+			path = at + 1;
+	return path;
+}
+
 EXPORT char *la_objsearch(const char *name, uintptr_t *cookie __unused, unsigned int flag)
 {
-	const char *base = name;
+	const char *base = base_name(name);
 
-	for (const char *at = name; *at; at++)
-		if (*at == '/')
-			base = at + 1;
 	for (size_t i = 0; flag == LA_SER_ORIG && i < ARRAY_SIZE(paths); i++) {
 		const char *rest = after(base, redirects[i].name);
 
@@ -79,4 +92,47 @@ EXPORT char *la_objsearch(const char *name, uintptr_t *cookie __unused, unsigned
 			return paths[i];
 	}
 	return (char *)name;
+}
+
+EXPORT unsigned int la_objopen(struct link_map *map, Lmid_t space __unused,
+			       uintptr_t *cookie __unused)
+{
+	if (!keeps_ptx)
+		return 0;
+	return after(base_name(map->l_name), "libnvrtc.so") ? LA_FLG_BINDTO : LA_FLG_BINDFROM;
+}
+
+static bool is_named(const char *text, const char *name)
+{
+	text = after(text, name);
+	return text && !*text;
+}
+
+/* A build for debugging keeps its PTX anyway, and would warn of the option. */
+static int compile_keeping_ptx(void *program, int count, const char *const *options)
+{
+	const char *more[MAX_NVRTC_OPTIONS];
+	bool adds = count >= 0 && count < MAX_NVRTC_OPTIONS && (options || !count);
+
+	for (int i = 0; adds && i < count; i++) {
+		more[i] = options[i];
+		adds = more[i] && !is_named(more[i], "-G") && !is_named(more[i], "--device-debug");
+	}
+	if (!adds)
+		return nvrtc_compile(program, count, options);
+	more[count] = "-lineinfo";
+	return nvrtc_compile(program, count + 1, more);
+}
+
+/* Of several versions of NVRTC in one process, only the first is served. */
+EXPORT uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned int index __unused,
+			      uintptr_t *user __unused, uintptr_t *owner __unused,
+			      unsigned int *flags __unused, const char *name)
+{
+	if (!is_named(name, "nvrtcCompileProgram"))
+		return symbol->st_value;
+	if (!nvrtc_compile)
+		nvrtc_compile = (typeof(nvrtc_compile))symbol->st_value;
+	return (uintptr_t)nvrtc_compile == symbol->st_value ? (uintptr_t)compile_keeping_ptx :
+							      symbol->st_value;
 }

@@ -6,5 +6,7 @@
 #define AUDIT_LIBRARY "libheddle-audit.so"
 /* The absolute path of lib/heddle. */
 #define AUDIT_FOLDER_VARIABLE "HEDDLE_LIBRARIES"
+/* Set if the device needs PTX. */
+#define AUDIT_PTX_VARIABLE "HEDDLE_KEEP_PTX"
 
 #endif

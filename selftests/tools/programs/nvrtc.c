@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: MIT
+/* Built twice: as a stand-in for NVRTC that prints its options, and as a program that calls it. */
+#include <stdio.h>
+
+[[gnu::visibility("default")]] int nvrtcCompileProgram(void *program, int count, char **options);
+
+#ifdef LIBRARY
+int nvrtcCompileProgram(void *, int count, char **options)
+{
+	for (int i = 0; i < count; i++)
+		printf("%s ", options[i]);
+	return puts("end") < 0;
+}
+#else
+int main(int argc, char **argv)
+{
+	return nvrtcCompileProgram(nullptr, argc - 1, argv + 1);
+}
+#endif
