@@ -364,7 +364,7 @@ static CUresult allocate(CUdeviceptr *pointer, size_t size, CUmemoryPool pool, C
 	gpu_stream_info info;
 	gpu_stream *stream;
 	CUcontext context;
-	void *memory;
+	void *memory = NULL;
 
 	TRY(stream_get(handle, &stream) ?: result_of(gpu_stream_describe(stream, &info)));
 	context = context_of(info.context);
