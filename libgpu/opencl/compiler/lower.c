@@ -124,6 +124,8 @@ LLVMMemoryBufferRef lower(struct job *job, struct description *description)
 	run_passes(job, job->flags & OPTION_NO_OPTIMISING ? "default<O1>" : "default<O3>");
 	if (abi_avoid_calls(job))
 		run_passes(job, "always-inline,function(instcombine<no-verify-fixpoint>)");
+	/* LLVM 19 packs short vectors in one register, and gets some operations on those wrong. */
+	run_passes(job, "function(scalarizer)");
 	for_each_function(function, job->module)
 		check_defined(job, function, "function");
 	for_each_variable(variable, job->module)

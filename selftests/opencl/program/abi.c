@@ -68,6 +68,21 @@ TEST(pairs_of_bytes_are_passed_and_returned)
 	CHECK(buffer_equals(out, (int[]){ -21, 15 }));
 }
 
+TEST(pairs_of_shorts_are_compared)
+{
+	static const char source[] =
+		"kernel void test(global ushort2 *p) { p[0] = as_ushort2(p[0] <= p[1]); }";
+	cl_kernel kernel;
+	cl_mem pairs;
+
+	start();
+	kernel = build_kernel(source, "");
+	pairs = buffer_of((u16[]){ 1, 40000, 2, 3 }, 8);
+	SET_ARG(kernel, 0, pairs);
+	OK(clEnqueueTask(queue, kernel, NO_EVENTS));
+	CHECK(buffer_equals(pairs, (u16[]){ 0xffff, 0, 2, 3 }));
+}
+
 TEST(variables_last_between_launches_and_belong_to_one_program)
 {
 	static const char source[] =
