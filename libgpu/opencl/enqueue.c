@@ -84,6 +84,7 @@ static gpu_status issue(cl_command_queue queue, struct command *command, struct 
 			cl_event event)
 {
 	gpu_status status = prepare(queue, command, waits);
+	u64 order = queue->issued + 1;
 
 	if (!status && event && event->start) {
 		event->submitted_ns = now_ns();
@@ -91,9 +92,11 @@ static gpu_status issue(cl_command_queue queue, struct command *command, struct 
 	}
 	if (!status && command->issue)
 		status = command->issue(command, queue);
+	if (!status && event)
+		status = gpu_event_record(event->end, queue->stream);
+	atomic_store_explicit(&queue->issued, order, memory_order_release);
 	if (event) {
-		status = status ?: gpu_event_record(event->end, queue->stream);
-		event->order = ++queue->issued;
+		event->order = order;
 		atomic_store_explicit(&event->status, status ? CL_OUT_OF_RESOURCES : CL_SUBMITTED,
 				      memory_order_release);
 	}

@@ -201,7 +201,8 @@ struct _cl_command_queue {
 	size_t properties_size;
 
 	pthread_mutex_t lock;
-	u64 issued; /* commands so far */
+	_Atomic u64 issued; /* commands so far */
+	_Atomic u64 finished; /* what that was before some clFinish() that succeeded */
 	bool host_hazard; /* unfinished work may write host memory that libgpu does not know */
 	_Atomic cl_event spare_events; /* any thread adds, but taking needs the lock */
 

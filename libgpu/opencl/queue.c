@@ -186,12 +186,26 @@ static cl_int enqueue_nothing(cl_command_queue queue, cl_command_type type, stru
 		       events);
 }
 
+/* An idle queue takes no lock. */
+static gpu_status finish_issued(cl_command_queue queue)
+{
+	u64 issued = queue->issued;
+	gpu_status status;
+
+	if (issued == queue->finished)
+		return gpu_context_status(queue_member(queue)->gpu);
+	status = gpu_stream_wait(queue->stream);
+	if (!status)
+		atomic_store_explicit(&queue->finished, issued, memory_order_release);
+	return status;
+}
+
 cl_int clFinish(cl_command_queue queue)
 {
 	if (!object_is(queue, OBJECT_QUEUE))
 		return CL_INVALID_COMMAND_QUEUE;
 	if (!queue->held)
-		return context_error(queue->context, gpu_stream_wait(queue->stream));
+		return context_error(queue->context, finish_issued(queue));
 	return enqueue(queue,
 		       &(struct command){ .type = CL_COMMAND_MARKER,
 					  .size = sizeof(struct command),

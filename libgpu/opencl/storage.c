@@ -49,8 +49,8 @@ gpu_status storage_create(cl_mem buffer, const void *contents)
 	status = allocate(context, storage, 0);
 	if (status || !contents)
 		return status;
-	return gpu_copy(stream, storage->copies[0], contents, buffer->size) ?:
-									      gpu_stream_wait(stream);
+	status = gpu_copy(stream, storage->copies[0], contents, buffer->size);
+	return status ?: gpu_stream_wait(stream);
 }
 
 void storage_destroy(cl_mem buffer)
@@ -104,9 +104,11 @@ static gpu_status fetch(cl_command_queue queue, struct storage *storage, size_t 
 {
 	const struct extent *extent = &storage->extents[index];
 	const char *from = storage->copies[__builtin_ctzll(extent->members)];
+	char *to = storage->copies[queue->member];
+	gpu_status status = gpu_copy(queue->stream, to + extent->start, from + extent->start,
+				     end_of(storage, index) - extent->start);
 
-	return gpu_copy(queue->stream, storage->copies[queue->member] + extent->start, from + extent->start, end_of(storage, index) - extent->start) ?:
-		       gpu_stream_wait(queue->stream);
+	return status ?: gpu_stream_wait(queue->stream);
 }
 
 static gpu_status acquire_locked(cl_command_queue queue, struct storage *storage, size_t offset,
