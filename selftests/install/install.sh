@@ -52,6 +52,11 @@ nm -u native | sed -n 's/.* \(gpu_.*\)@.*/void \1(void) {}/p' |
 cc -o old "$examples/native.c" -Imoved/include unversioned.so
 check program_from_before_versions gives 0 '' env LD_LIBRARY_PATH=moved/lib ./old
 
+# What DKMS and `heddle vm` build. The kernel's own headers are left for it to name as missing.
+module=moved/lib/heddle/vm/source
+cc -M -MG -nostdinc -I$module $module/kmod/*.c 2>err | tr ' ' '\n' >out
+check module_source_is_whole [ "$(grep -E '^(moved|uapi|kmod)/' out | cut -d/ -f1 | sort -u)" = moved ]
+
 mkdir project
 cat >project/CMakeLists.txt <<-'END'
 	cmake_minimum_required(VERSION 4.4)

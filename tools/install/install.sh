@@ -55,7 +55,7 @@ put_text() {
 put_module_source() {
 	local source=$prefix/lib/heddle/vm/source file
 
-	for file in Kbuild kmod/*.[ch] kmod/build.sh uapi/heddle_*.h; do
+	for file in Kbuild kmod/*.[ch] kmod/build.sh uapi/*.h; do
 		put "$file" "$source/$file"
 	done
 	sed "s/@VERSION@/$version/" tools/install/dkms.conf.in | put_text "$source/dkms.conf"
