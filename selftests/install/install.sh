@@ -56,6 +56,9 @@ check program_from_before_versions gives 0 '' env LD_LIBRARY_PATH=moved/lib ./ol
 module=moved/lib/heddle/vm/source
 cc -M -MG -nostdinc -I$module $module/kmod/*.c 2>err | tr ' ' '\n' >out
 check module_source_is_whole [ "$(grep -E '^(moved|uapi|kmod)/' out | cut -d/ -f1 | sort -u)" = moved ]
+check dkms_passes_over_old_kernels [ "$(printf '%s.0\n' 5.15 6.1 6.2 6.11 6.12 6.20 7.0 |
+	grep -E "$(sed -n "s/^BUILD_EXCLUSIVE_KERNEL='\(.*\)'/\1/p" $module/dkms.conf)" | xargs)" = \
+	'6.12.0 6.20.0 7.0.0' ]
 
 mkdir project
 cat >project/CMakeLists.txt <<-'END'
