@@ -48,6 +48,32 @@ static void run_passes(struct job *job, const char *passes)
 	LLVMDisposePassBuilderOptions(options);
 }
 
+/* LLVM 19 loads 16 bytes as if they were aligned, but splits an integer of that size rightly. */
+static void mend_load(struct job *job, LLVMValueRef load)
+{
+	LLVMTypeRef bytes = LLVMVectorType(LLVMInt8TypeInContext(job->context), 16);
+	LLVMValueRef integer;
+
+	if (!LLVMIsALoadInst(load) || LLVMTypeOf(load) != bytes || LLVMGetAlignment(load) >= 16)
+		return;
+	integer = LLVMBuildLoad2(ir_before(job, load), LLVMInt128TypeInContext(job->context),
+				 LLVMGetOperand(load, 0), "");
+	LLVMSetAlignment(integer, LLVMGetAlignment(load));
+	LLVMSetVolatile(integer, LLVMGetVolatile(load));
+	ir_replace(load, LLVMBuildBitCast(job->builder, integer, bytes, ""));
+}
+
+static void mend_loads(struct job *job, LLVMValueRef function)
+{
+	for (auto block = LLVMGetFirstBasicBlock(function); block;
+	     block = LLVMGetNextBasicBlock(block)) {
+		for (LLVMValueRef at = LLVMGetFirstInstruction(block), next; at; at = next) {
+			next = LLVMGetNextInstruction(at);
+			mend_load(job, at);
+		}
+	}
+}
+
 static void internalise(struct job *job)
 {
 	for_each_function(function, job->module)
@@ -126,8 +152,10 @@ LLVMMemoryBufferRef lower(struct job *job, struct description *description)
 		run_passes(job, "always-inline,function(instcombine<no-verify-fixpoint>)");
 	/* LLVM 19 packs short vectors in one register, and gets some operations on those wrong. */
 	run_passes(job, "function(scalarizer)");
-	for_each_function(function, job->module)
+	for_each_function(function, job->module) {
 		check_defined(job, function, "function");
+		mend_loads(job, function);
+	}
 	for_each_variable(variable, job->module)
 		check_defined(job, variable, "variable");
 	if (!job->failed)

@@ -83,6 +83,28 @@ TEST(pairs_of_shorts_are_compared)
 	CHECK(buffer_equals(pairs, (u16[]){ 0xffff, 0, 2, 3 }));
 }
 
+TEST(sixteen_bytes_are_loaded_from_any_address)
+{
+	static const char source[] = "kernel void test(global uchar16 *p, int skip) {\n"
+				     "	uchar16 copy[2] = { p[0], p[1] };\n"
+				     "	p[0] = vload16(0, (private uchar *)copy + skip);\n"
+				     "	p[1] = vload16(2, (global uchar *)p + skip);\n"
+				     "}\n";
+	u8 *want = random_bytes(64, 1);
+	cl_kernel kernel;
+	cl_mem bytes;
+
+	start();
+	kernel = build_kernel(source, "");
+	bytes = buffer_of(want, 64);
+	SET_ARG(kernel, 0, bytes);
+	SET_ARG(kernel, 1, (int){ 3 });
+	OK(clEnqueueTask(queue, kernel, NO_EVENTS));
+	memmove(want, want + 3, 16);
+	memmove(want + 16, want + 35, 16);
+	CHECK(buffer_equals(bytes, want));
+}
+
 TEST(variables_last_between_launches_and_belong_to_one_program)
 {
 	static const char source[] =
