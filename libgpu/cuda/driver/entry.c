@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Finding the driver's calls at run time. */
 #include <dlfcn.h>
+#include <execinfo.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -61,10 +62,25 @@ CUresult cuGetProcAddress(const char *name, void **address, int version, cuuint6
 	return *address ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
+/* NVIDIA's compilers ask too, and do without. Tracing puts frames of its own in between. */
+static bool is_called_by_compiler(void)
+{
+	void *frames[5];
+	Dl_info info;
+
+	for (int i = backtrace(frames, ARRAY_SIZE(frames)); i--;)
+		if (dladdr(frames[i], &info) &&
+		    (strstr(info.dli_fname, "libnvJitLink.") || strstr(info.dli_fname, "libnvrtc")))
+			return true;
+	return false;
+}
+
 CUresult cuGetExportTable(const void **table, __unused const CUuuid *id)
 {
 	if (table)
 		*table = NULL;
+	if (is_called_by_compiler())
+		return CUDA_ERROR_NOT_SUPPORTED;
 	tell_once("this program asks for NVIDIA's private driver interface, which Heddle lacks. "
 		  "If it links the CUDA runtime statically, rebuild it with `nvcc -cudart shared`. "
 		  "NVIDIA's closed libraries, such as cuBLAS, cannot run on Heddle.");
