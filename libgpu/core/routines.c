@@ -118,7 +118,7 @@ gpu_status routines_get(gpu_context *context, enum program_routine_id id,
 	if (status)
 		return status;
 	*routine = program_exported_routine(routines->program, id);
-	if (id == PROGRAM_SET_CONDITION)
+	if (id >= PROGRAM_SET_CONDITION)
 		return GPU_OK;
 	if (id == PROGRAM_MALLOC || id == PROGRAM_FREE)
 		return routines->heap.buffer ? GPU_OK :

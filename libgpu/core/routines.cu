@@ -4,6 +4,7 @@
  * so they may use no constant bank but 0, and only 32 registers, which cost a caller no occupancy.
  * The build sees to both. None takes a lock, since a fault can end a thread anywhere.
  */
+#include <cooperative_groups.h>
 #include <initializer_list>
 
 #include "libgpu/core/routines_state.h"
@@ -297,6 +298,19 @@ ROUTINE void heddle_cudaGraphSetConditional(__u64 handle, __u32 value)
 	*(volatile __u32 *)handle = value;
 }
 
+/* The only scope is the launch's grid, so a handle need not say which it is. */
+ROUTINE __u64 heddle_cudaCGGetIntrinsicHandle(__u32 scope)
+{
+	asm volatile(""); /* or its caller would drop it */
+	return scope;
+}
+
+ROUTINE __u32 heddle_cudaCGSynchronize(__u64, __u32)
+{
+	cooperative_groups::this_grid().sync();
+	return cudaSuccess;
+}
+
 /* These are never launched. They make the linker keep each routine, and tell its stack's size. */
 #define CALLER(name, ...)                                \
 	extern "C" __global__ void calls_##name(__u64 x) \
@@ -309,3 +323,5 @@ CALLER(__assertfail, x, x, x, x)
 CALLER(malloc, x)
 CALLER(free, x)
 CALLER(cudaGraphSetConditional, x, x)
+CALLER(cudaCGGetIntrinsicHandle, x)
+CALLER(cudaCGSynchronize, x, x)

@@ -97,6 +97,13 @@ static u64 symbol_address(const struct cubin *cubin, const struct cubin_symbol *
 	return cubin_address(section) + symbol->value;
 }
 
+/* What the functions call that PROGRAM_THIS_GRID and PROGRAM_GRID_SYNC replace. */
+static bool is_never_called(const char *name)
+{
+	return !strcmp(name, "__cuda_syscall_CGS_get_intrinsic_handle") ||
+	       !strcmp(name, "__cuda_syscall_CGS_sync");
+}
+
 gpu_status cubin_need(struct cubin *cubin, struct cubin_section *function,
 		      const struct cubin_symbol *symbol)
 {
@@ -107,7 +114,7 @@ gpu_status cubin_need(struct cubin *cubin, struct cubin_section *function,
 		return GPU_OK;
 	}
 	if (symbol->section || !*name || function->lack || symbol->binding == STB_WEAK ||
-	    has_prefix(name, ".nv.reservedSmem."))
+	    has_prefix(name, ".nv.reservedSmem.") || is_never_called(name))
 		return GPU_OK;
 	function->lack = program_printf(
 		cubin->program, "it %s %.200s, which Heddle does not yet supply on a real GPU",

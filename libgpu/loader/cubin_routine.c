@@ -10,6 +10,8 @@ static const char *const names[PROGRAM_ROUTINES] = {
 	[PROGRAM_MALLOC] = "malloc",
 	[PROGRAM_FREE] = "free",
 	[PROGRAM_SET_CONDITION] = "cudaGraphSetConditional",
+	[PROGRAM_THIS_GRID] = "cudaCGGetIntrinsicHandle",
+	[PROGRAM_GRID_SYNC] = "cudaCGSynchronize",
 };
 
 static enum program_routine_id find(const char *name, const char *prefix)
@@ -23,7 +25,9 @@ static enum program_routine_id find(const char *name, const char *prefix)
 
 enum program_routine_id cubin_routine_of(const struct cubin_symbol *symbol)
 {
-	return symbol->section ? PROGRAM_ROUTINES : find(symbol->name, "");
+	enum program_routine_id id = find(symbol->name, "");
+
+	return symbol->section && id < PROGRAM_THIS_GRID ? PROGRAM_ROUTINES : id;
 }
 
 gpu_status cubin_import_routines(struct cubin *cubin, struct program_host *host)
@@ -49,6 +53,7 @@ void cubin_fit_routines(const struct cubin *cubin, struct program_kernel *kernel
 		stack_size = max_u64(stack_size, cubin->routines[id].stack_size);
 		kernel->registers = max_u64(kernel->registers, cubin->routines[id].registers);
 		kernel->uses_heap |= id == PROGRAM_MALLOC || id == PROGRAM_FREE;
+		kernel->barriers = max_u64(kernel->barriers, id == PROGRAM_GRID_SYNC);
 	}
 	kernel->local_size = min_u64((u64)kernel->local_size + stack_size, UINT32_MAX);
 }

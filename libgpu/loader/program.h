@@ -27,6 +27,9 @@ enum program_routine_id {
 	PROGRAM_MALLOC,
 	PROGRAM_FREE,
 	PROGRAM_SET_CONDITION,
+	/* These replace libcudadevrt's, which need private parts of NVIDIA's driver. */
+	PROGRAM_THIS_GRID,
+	PROGRAM_GRID_SYNC,
 	PROGRAM_ROUTINES,
 };
 

@@ -240,3 +240,12 @@ TEST(a_cubin_must_be_linked_and_for_this_device)
 	CHECK_EQ(fake_load_file("features.cubin"), GPU_ERROR_NO_CODE);
 	CHECK_SAYS(diag_get(), "the cubin is for sm_90");
 }
+
+TEST(grid_barrier_of_libcudadevrt_is_replaced)
+{
+	const struct program_kernel *kernel;
+
+	CHECK_LOADS(fake_load_file("grid.cubin"));
+	kernel = fake_kernel("grid");
+	CHECK(!kernel->unsupported && kernel->barriers && kernel->local_size >= FAKE_ROUTINE_STACK);
+}
