@@ -207,6 +207,10 @@ static u8 choose_lane(const struct plan *plan, const struct step *step, const st
 {
 	u8 best = MAX_LANES, oldest = 0;
 
+	/* Programs leave out the edge from the kernel that sets a condition, as NVIDIA's sample
+	 * does. */
+	if (step_hidden(step) && step_parent(plan, step, 0)->length)
+		return step[-1].lane;
 	for (u32 i = 0; i < step->edge_count; i++) {
 		const struct step *parent = step_parent(plan, step, i);
 

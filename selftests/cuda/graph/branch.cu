@@ -121,6 +121,28 @@ TEST(branch_in_a_loop)
 	CHECK_EQ(read_word(beside), 4);
 }
 
+static __global__ void decide_late(cudaGraphConditionalHandle handle)
+{
+	for (int i = 0; i < 20; i++)
+		__nanosleep(1000000);
+	cudaGraphSetConditional(handle, 1);
+}
+
+TEST(branch_with_no_edges_follows_the_node_before_it)
+{
+	unsigned int *result = new_words(1);
+	cudaGraphNode_t branch = NULL;
+	cudaGraph_t graph;
+
+	OK(cudaGraphCreate(&graph, 0));
+	cudaGraphConditionalHandle handle = new_condition(graph, 0);
+	add_kernel(graph, NULL, decide_late, handle);
+	add_kernel(*add_branch(graph, &branch, handle, cudaGraphCondTypeIf, 1), NULL, step, result,
+		   5u);
+	OK(cudaGraphLaunch(new_exec(graph), 0));
+	CHECK_EQ(read_word(result), 5);
+}
+
 TEST(update_of_a_body_spares_launches_in_flight)
 {
 	unsigned int *result = new_words(1), add = 2;
