@@ -294,24 +294,25 @@ TEST(roots_are_exact_on_request)
 #define QUICK(X, name, arguments, value)                 \
 	X(native_##name, native_##name arguments, value) \
 	X(half_##name, half_##name arguments, value)
-#define QUICK_FUNCTIONS(X)                                        \
-	QUICK(X, cos, (x), cosl(x))                               \
-	QUICK(X, divide, (x, y), x / y)                           \
-	QUICK(X, exp, (x), expl(x))                               \
-	QUICK(X, exp2, (x), exp2l(x))                             \
-	QUICK(X, exp10, (x), exp10l(x))                           \
-	QUICK(X, log, (x), logl(x))                               \
-	QUICK(X, log2, (x), log2l(x))                             \
-	QUICK(X, log10, (x), log10l(x))                           \
-	QUICK(X, powr, (x, y), powl(x, y))                        \
-	QUICK(X, recip, (x), 1 / x)                               \
-	QUICK(X, rsqrt, (x), 1 / sqrtl(x))                        \
-	QUICK(X, sin, (x), sinl(x))                               \
-	QUICK(X, sqrt, (x), sqrtl(x))                             \
-	QUICK(X, tan, (x / 4), tanl(x / 4))                       \
-	X(relaxed, sin(x) * exp(y) + log(x) * pow(x, y) + cos(y), \
-	  sinl(x) * expl(y) + logl(x) * powl(x, y) + cosl(y))     \
-	X(fast_length, fast_length((T2)(x, y)), hypotl(x, y))     \
+#define QUICK_FUNCTIONS(X)                                                                \
+	QUICK(X, cos, (x), cosl(x))                                                       \
+	QUICK(X, divide, (x, y), x / y)                                                   \
+	QUICK(X, exp, (x), expl(x))                                                       \
+	QUICK(X, exp2, (x), exp2l(x))                                                     \
+	QUICK(X, exp10, (x), exp10l(x))                                                   \
+	QUICK(X, log, (x), logl(x))                                                       \
+	QUICK(X, log2, (x), log2l(x))                                                     \
+	QUICK(X, log10, (x), log10l(x))                                                   \
+	QUICK(X, powr, (x, y), powl(x, y))                                                \
+	QUICK(X, recip, (x), 1 / x)                                                       \
+	QUICK(X, rsqrt, (x), 1 / sqrtl(x))                                                \
+	QUICK(X, sin, (x), sinl(x))                                                       \
+	QUICK(X, sqrt, (x), sqrtl(x))                                                     \
+	QUICK(X, tan, (x / 4), tanl(x / 4))                                               \
+	X(relaxed, sin(x) * exp(y) + log(x) * pow(x, y) + cos(y),                         \
+	  sinl(x) * expl(y) + logl(x) * powl(x, y) + cosl(y))                             \
+	X(relaxed_double, sin(x * 1e6) * exp((double)y), sinl((double)x * 1e6) * expl(y)) \
+	X(fast_length, fast_length((T2)(x, y)), hypotl(x, y))                             \
 	X(fast_normalize, fast_normalize((T2)(x, y)).x, x / hypotl(x, y))
 
 TEST(quick_maths)
