@@ -38,7 +38,7 @@ static void prepare_qmd(struct loaded_kernel *kernel)
 	QMD_SET(qmd, SASS_VERSION, SASS_VERSION);
 	QMD_SET(qmd, TYPE, HOPPER_QMD_GRID_OF_BLOCKS);
 	QMD_SET(qmd, NO_CALL_LIMIT, 1);
-	QMD_SET(qmd, SAMPLER_BY_HEADER, 1);
+	QMD_SET(qmd, SAMPLER_BY_HEADER, facts->uses_textures);
 	QMD_SET(qmd, INVALIDATE_TEXTURE_DATA, 1);
 	QMD_SET(qmd, INVALIDATE_DATA, 1);
 	/* That cache also holds tensor maps, which may have changed in place. */

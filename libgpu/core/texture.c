@@ -129,7 +129,8 @@ static gpu_status upload(gpu_stream *stream, u64 first, const struct texture_ent
 {
 	const struct block *tables = &stream->context->textures.tables;
 	struct place to = { stream->context, tables->buffer, tables->address, NULL };
-	struct place from = { .cpu = malloc(count * sizeof(*entries)) };
+	struct texture_entry *room = malloc(count * sizeof(*room));
+	struct place from = { .cpu = (char *)room };
 	gpu_status status = from.cpu ? GPU_OK : status_no_memory();
 
 	for (size_t i = 0; i < ARRAY_SIZE(columns) && !status; i++) {

@@ -212,6 +212,7 @@ static void describe_kernel(struct load *load, const struct heddle_code_kernel *
 		.shared_size = from->shared_size,
 		.local_size = from->local_size,
 		.unbounded_stack = from->flags & HEDDLE_CODE_UNBOUNDED_STACK,
+		.uses_textures = true,
 		.max_threads = from->max_threads,
 		.ptx_version = from->target,
 		.params_size = from->params_size,

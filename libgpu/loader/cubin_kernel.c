@@ -199,6 +199,11 @@ enum opcode {
 	OP_CALL_RELATIVE_REGISTER = 0x344,
 	OP_LOP3_IMMEDIATE = 0x812,
 	OP_CALL_RELATIVE = 0x944,
+	/* TEX, TLD4, TLD, TXD and TXQ; and then SULD, SUST and SURED. */
+	OP_FIRST_TEXTURE = 0xf60,
+	OP_LAST_TEXTURE = 0xf6f,
+	OP_FIRST_SURFACE = 0xf93,
+	OP_LAST_SURFACE = 0xf9f,
 };
 
 #define OPCODE(words) ((words)[0] & 0xfff)
@@ -241,6 +246,10 @@ static void read_instructions(struct cubin_section *function)
 		case OP_CALL_RELATIVE:
 			if (JUMPS_BACKWARD(words))
 				function->traits |= TRAIT_UNBOUNDED_STACK;
+			break;
+		case OP_FIRST_TEXTURE ... OP_LAST_TEXTURE:
+		case OP_FIRST_SURFACE ... OP_LAST_SURFACE:
+			function->traits |= TRAIT_USES_TEXTURES;
 			break;
 		case OP_LOP3_IMMEDIATE:
 			if (DESTINATION(words) == STACK_POINTER)
@@ -356,6 +365,7 @@ static gpu_status finish_kernel(const struct cubin *cubin, const struct cubin_se
 		traits |= callable_traits;
 	kernel->reads_cluster = traits & TRAIT_READS_CLUSTER;
 	kernel->uses_tensor_maps = traits & TRAIT_USES_TENSOR_MAPS;
+	kernel->uses_textures = traits & TRAIT_USES_TEXTURES;
 	cubin_fit_routines(cubin, kernel, traits);
 	if (!kernel->registers || kernel->registers > MAX_REGISTERS ||
 	    kernel->barriers > MAX_BARRIERS || kernel->params_size > HOPPER_MAX_PARAMS ||

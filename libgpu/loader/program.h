@@ -77,6 +77,7 @@ struct program_kernel {
 	bool uses_heap; /* its machine code may call malloc() or free() */
 	bool reads_cluster; /* its machine code may read bank 0's description of clusters */
 	bool uses_tensor_maps;
+	bool uses_textures; /* or surfaces; for PTX, it may */
 	bool needs_cluster; /* from .explicitcluster */
 	u32 required_cluster[3]; /* from .reqnctapercluster, or zeros */
 	u32 max_cluster_blocks; /* from .maxclusterrank, or 0 */

@@ -98,7 +98,9 @@ EACH_FORM(lookups)
 
 EACH_FORM(kernels_with_textures_and_surfaces_are_supported)
 {
-	CHECK(fake_kernel("samples") && fake_kernel("stores_to_surface"));
+	CHECK(fake_kernel("samples")->uses_textures);
+	CHECK(fake_kernel("stores_to_surface")->uses_textures);
+	CHECK(!fake_kernel("shared")->uses_textures);
 	for (u32 i = 0; i < fake.program->kernel_count; i++)
 		CHECK(!fake.program->kernels[i].unsupported);
 }

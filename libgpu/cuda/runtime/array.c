@@ -74,7 +74,7 @@ static CUresult create(void *result, const struct cudaChannelFormatDesc *format,
 		       struct cudaExtent extent, const unsigned int *levels, unsigned int flags)
 {
 	CUDA_ARRAY3D_DESCRIPTOR desc = { extent.width, extent.height, extent.depth,
-					 .Flags = flags };
+					 .Format = CU_AD_FORMAT_FLOAT, .Flags = flags };
 
 	if (!result)
 		return CUDA_ERROR_INVALID_VALUE;
@@ -127,8 +127,8 @@ FORWARD(cudaGetChannelDesc, (struct cudaChannelFormatDesc * format, cudaArray_co
 
 static CUresult linear_width(size_t *width, const struct cudaChannelFormatDesc *desc, int device)
 {
-	CUarray_format format;
-	unsigned int channels;
+	CUarray_format format = CU_AD_FORMAT_FLOAT;
+	unsigned int channels = 0;
 
 	return format_for_driver(desc, &format, &channels) ?:
 		       cuDeviceGetTexture1DLinearMaxWidth(width, format, channels, device);
