@@ -202,7 +202,7 @@ TEST(a_number_that_is_no_texture_faults_the_software_gpu)
 	float *result, zero = 0;
 
 	start_with_kernels();
-	if (strcmp(device->backend, "cpu"))
+	if (strcmp(device->backend, "cpu") != 0)
 		test_skip("it is for the software GPU");
 	result = new_memory(GPU_MEMORY_HOST, KiB);
 	OK(LAUNCH(stream, "sample", SHAPE(1, 1), &texture, &zero, &zero, &result));

@@ -11,8 +11,10 @@ static CUresult resource_for_driver(const struct cudaResourceDesc *from, CUDA_RE
 {
 	if (!from)
 		return CUDA_ERROR_INVALID_VALUE;
-	*to = (CUDA_RESOURCE_DESC){ .resType = (CUresourcetype)from->resType,
-				    .res.linear.devPtr = (CUdeviceptr)from->res.linear.devPtr };
+	*to = (CUDA_RESOURCE_DESC){
+		.resType = (CUresourcetype)from->resType,
+	};
+	to->res.linear.devPtr = (CUdeviceptr)from->res.linear.devPtr;
 	if (from->resType == cudaResourceTypeLinear) {
 		to->res.linear.sizeInBytes = from->res.linear.sizeInBytes;
 	} else if (from->resType == cudaResourceTypePitch2D) {

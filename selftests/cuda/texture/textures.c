@@ -224,7 +224,7 @@ TEST(four_neighbours_are_gathered)
 		new_array(FORMAT(Float, 32, 2), EXTENT(2, 2, 0), cudaArrayTextureGather, values);
 	union texel texel = texel_at(new_texture(resource_of(array), DESC()), GATHER, AT(1, 1));
 
-	CHECK(!memcmp(texel.real, (float[]){ 3, 4, 2, 1 }, sizeof(texel)));
+	CHECK(texel.real[0] == 3 && texel.real[1] == 4 && texel.real[2] == 2 && texel.real[3] == 1);
 }
 
 TEST(levels_are_chosen_and_blended)

@@ -117,6 +117,7 @@ TEST(a_kernel_reads_what_it_wrote)
 {
 	static const float want[] = { 0, 0, 0, 0.2f, 0.2f, 0, 0, -1 };
 	cl_kernel kernel;
+	float *got;
 
 	start();
 	kernel = build_kernel(
@@ -127,10 +128,10 @@ TEST(a_kernel_reads_what_it_wrote)
 		"kernel void test(read_write image2d_t a, read_write image2d_t b, global float4 *out)"
 		"{ out[0] = trip(a); out[1] = trip(b); out[1].x = rint(out[1].x * 100) == 20 ? 0.2f : 9; }",
 		"-cl-std=CL3.0");
-	CHECK(!memcmp(run(kernel, XYZ(1, 1, 1),
-			  new_image(FORMAT(A, UNORM_INT8), DESC(2D, 2, 2), NULL),
-			  new_image(FORMAT(RA, SNORM_INT16), DESC(2D, 3, 3), NULL)),
-		      want, sizeof(want)));
+	got = run(kernel, XYZ(1, 1, 1), new_image(FORMAT(A, UNORM_INT8), DESC(2D, 2, 2), NULL),
+		  new_image(FORMAT(RA, SNORM_INT16), DESC(2D, 3, 3), NULL));
+	for (size_t i = 0; i < ARRAY_SIZE(want); i++)
+		CHECK(got[i] == want[i]);
 }
 
 TEST(images_are_filled_copied_and_mapped)
