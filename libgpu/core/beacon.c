@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Processes share one page for an event, and no GPU memory. Each record takes the next number, and
+ * Processes share one page for an event, and no GPU memory. Each record takes a higher number, and
  * a host call in its stream marks that number as finished. Records on different streams finish in
  * any order, so each has a slot of its own. A wait in a stream is a host call too.
  *
@@ -31,8 +31,8 @@ enum {
 };
 
 struct record {
-	_Atomic u64 finished, failed; /* the numbers of the last records that did */
-	_Atomic u64 pid, pid_namespace;
+	_Atomic u64 began, finished, failed; /* the numbers of the last records that did */
+	_Atomic u32 pid, pid_namespace;
 };
 
 struct board {
@@ -58,7 +58,7 @@ struct flash {
 };
 
 static struct list beacons = LIST_INIT(beacons);
-static _Atomic u64 own_namespace;
+static _Atomic u32 own_namespace;
 
 static gpu_status map_board(int fd, struct board **board)
 {
@@ -146,6 +146,12 @@ static struct record *slot_of(const struct flash *flash)
 	return &flash->beacon->board->slots[flash->number % RECORDS];
 }
 
+static void drop(struct flash *flash)
+{
+	put(flash->beacon);
+	free(flash);
+}
+
 static void signal_in_call(gpu_status status, void *data)
 {
 	struct flash *flash = data;
@@ -161,8 +167,7 @@ static void signal_in_call(gpu_status status, void *data)
 	board->futex++;
 	if (board->sleepers)
 		syscall(SYS_futex, &board->futex, FUTEX_WAKE, INT_MAX);
-	put(flash->beacon);
-	free(flash);
+	drop(flash);
 }
 
 static struct flash *new_flash(struct beacon *beacon, gpu_stream *stream)
@@ -187,6 +192,18 @@ static bool has_nothing_to_do(gpu_stream *stream)
 	return idle;
 }
 
+/* A record in a slot that is still in use would end the waits for both. That is the last resort. */
+static u64 number_after(const struct board *board, u64 last)
+{
+	for (u64 step = 1; step <= RECORDS; step++) {
+		const struct record *slot = &board->slots[(last + step) % RECORDS];
+
+		if (slot->finished >= slot->began)
+			return last + step;
+	}
+	return last + 1;
+}
+
 gpu_status beacon_record(struct beacon *beacon, gpu_stream *stream)
 {
 	struct flash *flash = new_flash(beacon, stream);
@@ -195,13 +212,14 @@ gpu_status beacon_record(struct beacon *beacon, gpu_stream *stream)
 		return status_no_memory();
 	/* The slot is filled first, so that a waiter never judges by an earlier process's life. */
 	for (u64 last = flash->number; true;) {
-		flash->number = last + 1;
+		flash->number = number_after(beacon->board, last);
 		slot_of(flash)->pid = getpid();
 		slot_of(flash)->pid_namespace = own_namespace;
 		if (atomic_compare_exchange_strong(&beacon->board->records, &last, flash->number))
 			break;
 	}
 	slot_of(flash)->pid = getpid();
+	slot_of(flash)->began = flash->number;
 	beacon->own_record = flash->number;
 	if (!has_nothing_to_do(stream))
 		return stream_call_owning(stream, signal_in_call, flash);
@@ -289,10 +307,11 @@ static void wait_in_call(gpu_status status, void *data)
 {
 	struct flash *flash = data;
 
+	workers_note_blocking(true);
 	if (!status && await(flash, false) == GPU_ERROR_SYSTEM)
 		fault_raise(flash->context);
-	put(flash->beacon);
-	free(flash);
+	workers_note_blocking(false);
+	drop(flash);
 }
 
 gpu_status beacon_after(struct beacon *beacon, gpu_stream *stream)
@@ -303,7 +322,7 @@ gpu_status beacon_after(struct beacon *beacon, gpu_stream *stream)
 		return status_no_memory();
 	if (judge(flash, false))
 		return stream_call_owning(stream, wait_in_call, flash);
-	wait_in_call(GPU_OK, flash);
+	drop(flash);
 	return context_status(stream->context);
 }
 

@@ -333,6 +333,57 @@ TEST(an_event_orders_the_streams_of_two_processes)
 	partner_finish();
 }
 
+/* A second handle, to which the first one's records are another process's. */
+static gpu_event *twin_of(gpu_event *event)
+{
+	gpu_pass pass;
+
+	OK(gpu_event_export(event, &pass));
+	OK(gpu_event_import(context, &pass, &event));
+	return event;
+}
+
+TEST(later_records_do_not_end_the_wait_for_an_earlier_one)
+{
+	gpu_event *event, *twin;
+	gpu_stream *waiting, *idle;
+	sem_t *gate;
+
+	start();
+	event = new_event(GPU_EVENT_SHARED);
+	twin = twin_of(event);
+	waiting = new_stream(0);
+	idle = new_stream(0);
+	gate = block(stream);
+	OK(gpu_event_record(event, stream));
+	OK(gpu_stream_after(waiting, twin));
+	for (int i = 0; i < 2 * TURNS; i++)
+		OK(gpu_event_record(event, idle));
+	usleep(100000);
+	EXPECT(gpu_stream_query(waiting), GPU_NOT_READY);
+	sem_post(gate);
+	OK(gpu_stream_wait(waiting));
+}
+
+/* The record needs a thread of the pool too, once they all wait for it. */
+TEST(more_streams_wait_for_an_event_than_the_pool_has_threads)
+{
+	gpu_event *event, *twin;
+	sem_t *gate;
+
+	start();
+	event = new_event(GPU_EVENT_SHARED);
+	twin = twin_of(event);
+	gate = block(stream);
+	OK(gpu_event_record(event, stream));
+	for (int i = 0; i < 100; i++)
+		OK(gpu_stream_after(new_stream(0), twin));
+	EXPECT(gpu_event_query(twin), GPU_NOT_READY);
+	sem_post(gate);
+	OK(gpu_context_wait(context));
+	OK(gpu_event_query(twin));
+}
+
 static void record_and_die(void)
 {
 	start();
