@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* What memory.c shares with export.c. The caller holds the context's lock. */
+/* What memory.c shares with export.c and managed.c. The caller holds the context's lock. */
 #ifndef LIBGPU_CORE_ALLOCATION_H
 #define LIBGPU_CORE_ALLOCATION_H
+
+#include <stdatomic.h>
 
 #include "libgpu/core/memory.h"
 
@@ -13,6 +15,7 @@ struct allocation {
 	struct share *share; /* NULL unless it was exported or imported */
 	bool owned, imported;
 	bool solitary; /* it counts in the context's number of those */
+	atomic_bool advised; /* its pages may hold advice */
 	bool inherited; /* earlier work in its stream may still use the block */
 };
 

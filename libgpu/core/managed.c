@@ -9,8 +9,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "libgpu/core/allocation.h"
 #include "libgpu/core/fault.h"
-#include "libgpu/core/memory.h"
 #include "libgpu/core/stream.h"
 
 enum {
@@ -107,6 +107,12 @@ static void move_in_call(gpu_status status, void *data)
 	free(move);
 }
 
+static u64 round_to_pages(const void *pointer, size_t size, u64 *first)
+{
+	*first = align_down((u64)pointer, BACKEND_HOST_PAGE);
+	return align_up((u64)pointer + size, BACKEND_HOST_PAGE) - *first;
+}
+
 /* Check that the range is managed, and say which pages it touches. */
 static gpu_status locate_pages(const void *pointer, size_t size, struct place *place, u64 *length)
 {
@@ -119,8 +125,7 @@ static gpu_status locate_pages(const void *pointer, size_t size, struct place *p
 	if (!size || info.kind != GPU_MEMORY_MANAGED)
 		return diag(GPU_ERROR_INVALID_VALUE, "%zu bytes at %p are not managed memory", size,
 			    pointer);
-	place->address = align_down((u64)pointer, BACKEND_HOST_PAGE);
-	*length = align_up((u64)pointer + size, BACKEND_HOST_PAGE) - place->address;
+	*length = round_to_pages(pointer, size, &place->address);
 	return GPU_OK;
 }
 
@@ -164,6 +169,19 @@ gpu_status gpu_advise(const void *pointer, size_t size, gpu_advice advice, bool 
 		return diag(GPU_ERROR_INVALID_VALUE, "%d is not a kind of advice", advice);
 	if (status || !place_is_paged(place))
 		return status;
+	allocation_find(pointer)->advised = true;
 	return status_from_errno(place.context->ops->paged_advise(
 		place.context->space, place.address, length, names[advice], on));
+}
+
+void managed_forget_advice(const gpu_memory_info *info)
+{
+	/* Clearing one preference clears the other. */
+	static const enum backend_advice all[] = { BACKEND_READ_MOSTLY, BACKEND_PREFER_HOST,
+						   BACKEND_KEEP_MAPPED };
+	u64 first, length = round_to_pages(info->base, info->size, &first);
+
+	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
+		info->context->ops->paged_advise(info->context->space, first, length, all[i],
+						 false);
 }

@@ -10,4 +10,7 @@
  */
 gpu_status managed_prepare(gpu_context *context, bool portable, enum buffer_kind *kind);
 
+/* Advice stays with the pages, so it is withdrawn before they can go to another allocation. */
+void managed_forget_advice(const gpu_memory_info *info);
+
 #endif

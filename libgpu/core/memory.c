@@ -145,6 +145,8 @@ static void destroy_locked(struct allocation *allocation)
 	context->solitary -= allocation->solitary;
 	if (allocation->share)
 		export_end(allocation);
+	if (allocation->advised)
+		managed_forget_advice(&allocation->info);
 	if (allocation->owned || allocation->info.kind == GPU_MEMORY_REGISTERED)
 		check_forget(context, (u64)allocation->info.device_base, allocation->info.size);
 	else if (context->check.table)
