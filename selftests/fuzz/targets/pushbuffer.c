@@ -78,7 +78,7 @@ static void start(void)
 	rig.cpu = share(MEMORY_SIZE, &memory_file);
 	page = share(sizeof(*page), &page_file);
 	OK(arena_create());
-	OK(arena_bind(RIG_BASE, MEMORY_SIZE, memory_file, 0));
+	OK(arena_bind(RIG_BASE, MEMORY_SIZE, memory_file, 0, true));
 	CHECK(scheduler_init(&doorbell, 2) >= 0);
 	modules_init(-1);
 }
