@@ -163,13 +163,14 @@ TEST(printf_knows_vectors)
 
 	start();
 	fflush(stdout);
-	CHECK(file && dup2(fileno(file), STDOUT_FILENO) >= 0);
+	CHECK(saved >= 0 && file && dup2(fileno(file), STDOUT_FILENO) >= 0);
 	result = result_of(build_program(source, ""));
 	OK(clFinish(queue));
 	fflush(stdout);
 	dup2(saved, STDOUT_FILENO);
 	CHECK_EQ(result, 0);
 	CHECK(pread(fileno(file), text, sizeof(text) - 1, 0) > 0);
+	fclose(file);
 	if (strcmp(text, "3,-3 0x1,0x2,0xff   0.5, -2.0 1099511627776,-1 text c 100%\n") != 0)
 		FAIL("it printed %s", text);
 }
