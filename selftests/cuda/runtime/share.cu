@@ -356,6 +356,14 @@ TEST(managed_pages_remember_advice)
 	OK(cudaMemAdvise(memory, PAGE, cudaMemAdviseUnsetAccessedBy, gpu));
 	EXPECT(RANGE(PreferredLocation, 0, 2), cudaInvalidDeviceId);
 	EXPECT(RANGE(AccessedBy, 0, 3), cudaInvalidDeviceId);
+
+	OK(cudaFree(memory));
+	OK(cudaMallocManaged(&memory, 2 * PAGE));
+	EXPECT(RANGE(ReadMostly, 0, 4), 0);
+	*(int *)memory = 7;
+	append<<<1, 1>>>((int *)memory, 8);
+	OK(cudaDeviceSynchronize());
+	CHECK_EQ(*(int *)memory, 78);
 }
 
 TEST(pools_hold_pinned_and_managed_memory_too)
