@@ -232,12 +232,11 @@ gpu_status gpu_graph_add_condition(gpu_graph *graph, gpu_context *context, const
 				      .has_initial = initial,
 				      .initial = initial ? *initial : 0 },
 			&lot);
-	status = status ?: hold(graph, lot);
-	if (!status) {
-		*condition = lot->base;
-		**condition = lot->initial;
-	}
-	return graphs_unlock(status);
+	if (status)
+		return graphs_unlock(status);
+	*condition = lot->base;
+	**condition = lot->initial;
+	return graphs_unlock(hold(graph, lot));
 }
 
 #define for_each_memory_step(step, plan)                                                         \

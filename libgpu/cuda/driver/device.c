@@ -166,11 +166,13 @@ CUresult cuDeviceGetByPCIBusId(CUdevice *device, const char *id)
 	TRY(check_initialized());
 	if (!id)
 		return CUDA_ERROR_INVALID_VALUE;
-	if (sscanf(id, "%x:%x:%x.%x", &domain, &bus, &slot, &function) < 3) {
+	/* NOLINTBEGIN(bugprone-unchecked-string-to-number-conversion): 8 digits always fit */
+	if (sscanf(id, "%8x:%8x:%8x.%8x", &domain, &bus, &slot, &function) < 3) {
 		domain = 0;
-		if (sscanf(id, "%x:%x.%x", &bus, &slot, &function) < 3)
+		if (sscanf(id, "%8x:%8x.%8x", &bus, &slot, &function) < 3)
 			return CUDA_ERROR_INVALID_VALUE;
 	}
+	/* NOLINTEND(bugprone-unchecked-string-to-number-conversion) */
 	for (CUdevice i = 0; !device_describe(i, &info); i++)
 		if (info->pci_domain == domain && info->pci_bus == bus &&
 		    info->pci_device == slot && info->pci_function == function)

@@ -180,6 +180,7 @@ static CUresult any_work(const CUgraphNodeParams *params, struct node_work *room
 {
 	gpu_work *work = &room->what;
 
+	work->type = GPU_WORK_EMPTY;
 	if (!params)
 		return CUDA_ERROR_INVALID_VALUE;
 	switch (params->type) {
@@ -197,7 +198,7 @@ static CUresult any_work(const CUgraphNodeParams *params, struct node_work *room
 							 .graph = GRAPH(params->graph.graph) }));
 		return child_work(params->graph.graph, work);
 	case CU_GRAPH_NODE_TYPE_EMPTY:
-		return answer(work, (gpu_work){ GPU_WORK_EMPTY });
+		return CUDA_SUCCESS;
 	case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
 		return event_work(GPU_WORK_AFTER, params->eventWait.event, work);
 	case CU_GRAPH_NODE_TYPE_EVENT_RECORD:

@@ -39,9 +39,9 @@ struct hints {
 
 static const struct hints defaults = { .values[1].syncPolicy = CU_SYNC_POLICY_AUTO };
 
-static CUresult find_kind(CUlaunchAttributeID id, enum owner owner, const void *value, size_t *at)
+static CUresult find_kind(CUlaunchAttributeID id, enum owner owner, size_t *at)
 {
-	for (*at = 0; value && *at < ARRAY_SIZE(kinds); ++*at)
+	for (*at = 0; *at < ARRAY_SIZE(kinds); ++*at)
 		if (kinds[*at].id == id && kinds[*at].owners & owner)
 			return CUDA_SUCCESS;
 	return CUDA_ERROR_INVALID_VALUE;
@@ -52,7 +52,7 @@ static CUresult get_hint(const struct hints *hints, enum owner owner, CUlaunchAt
 {
 	size_t at;
 
-	TRY(find_kind(id, owner, value, &at));
+	TRY(value ? find_kind(id, owner, &at) : CUDA_ERROR_INVALID_VALUE);
 	memcpy(value, &hints->values[at], kinds[at].size);
 	return CUDA_SUCCESS;
 }
@@ -62,7 +62,7 @@ static CUresult set_hint(struct hints *hints, enum owner owner, CUlaunchAttribut
 {
 	size_t at;
 
-	TRY(find_kind(id, owner, value, &at));
+	TRY(value ? find_kind(id, owner, &at) : CUDA_ERROR_INVALID_VALUE);
 	memcpy(&hints->values[at], value, kinds[at].size);
 	return CUDA_SUCCESS;
 }
@@ -167,7 +167,7 @@ CUresult graph_note_launch(CUstream handle, const CUlaunchConfig *config)
 		const CUlaunchAttribute *attribute = &config->attrs[i];
 		CUgraphNode node = (CUgraphNode)*info.after.at;
 
-		if (!find_kind(attribute->id, OF_NODE, attribute, &at))
+		if (!find_kind(attribute->id, OF_NODE, &at))
 			TRY(cuGraphKernelNodeSetAttribute(node, attribute->id, &attribute->value));
 		else if (attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
 			 attribute->value.programmaticStreamSerializationAllowed)
