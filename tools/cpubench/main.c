@@ -193,8 +193,10 @@ static void start(struct contender *contender, u32 cache)
 	int sockets[2];
 
 	fflush(stdout);
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) ||
-	    (contender->pid = fork()) < 0)
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets))
+		err(1, "socketpair");
+	contender->pid = fork();
+	if (contender->pid < 0)
 		err(1, "cannot start %s", contender->name);
 	contender->socket = sockets[!contender->pid];
 	close(sockets[!!contender->pid]);
@@ -318,9 +320,13 @@ int main(int argc, char **argv)
 			on_gpu = true;
 		else if (option == 'k')
 			only = optarg;
-		else if (option != 'r' || (rounds = strtoul(optarg, NULL, 10)) - 1 >= 10000)
+		else if (option == 'r')
+			rounds = strtoul(optarg, NULL, 10);
+		else
 			errx(2, USAGE);
 	}
+	if (!rounds || rounds > 10000)
+		errx(2, USAGE);
 	if (install_path("libheddle-opencl.so.1", own_library))
 		errx(1, "%s", diag_get());
 	if (!on_gpu)

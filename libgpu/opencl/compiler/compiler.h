@@ -136,6 +136,8 @@ void ir_rename(LLVMValueRef value, const char *name);
 bool ir_is_kernel(LLVMValueRef function);
 /* A list that ends in NULL. */
 LLVMValueRef *ir_calls(struct job *job, LLVMValueRef callee);
+/* @visit gets each instruction, and may erase it. */
+void ir_visit(struct job *job, LLVMValueRef function, void (*visit)(struct job *, LLVMValueRef));
 LLVMValueRef ir_caller(LLVMValueRef instruction);
 void ir_replace(LLVMValueRef instruction, LLVMValueRef value);
 /* Makes the builder add code in front of @instruction, and returns it. */

@@ -34,6 +34,17 @@ LLVMValueRef *ir_calls(struct job *job, LLVMValueRef callee)
 	return job_finish(job);
 }
 
+void ir_visit(struct job *job, LLVMValueRef function, void (*visit)(struct job *, LLVMValueRef))
+{
+	for (auto block = LLVMGetFirstBasicBlock(function); block;
+	     block = LLVMGetNextBasicBlock(block)) {
+		for (LLVMValueRef at = LLVMGetFirstInstruction(block), next; at; at = next) {
+			next = LLVMGetNextInstruction(at);
+			visit(job, at);
+		}
+	}
+}
+
 LLVMValueRef ir_caller(LLVMValueRef instruction)
 {
 	return LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction));

@@ -63,17 +63,6 @@ static void mend_load(struct job *job, LLVMValueRef load)
 	ir_replace(load, LLVMBuildBitCast(job->builder, integer, bytes, ""));
 }
 
-static void mend_loads(struct job *job, LLVMValueRef function)
-{
-	for (auto block = LLVMGetFirstBasicBlock(function); block;
-	     block = LLVMGetNextBasicBlock(block)) {
-		for (LLVMValueRef at = LLVMGetFirstInstruction(block), next; at; at = next) {
-			next = LLVMGetNextInstruction(at);
-			mend_load(job, at);
-		}
-	}
-}
-
 static void internalise(struct job *job)
 {
 	for_each_function(function, job->module)
@@ -154,7 +143,7 @@ LLVMMemoryBufferRef lower(struct job *job, struct description *description)
 	run_passes(job, "function(scalarizer)");
 	for_each_function(function, job->module) {
 		check_defined(job, function, "function");
-		mend_loads(job, function);
+		ir_visit(job, function, mend_load);
 	}
 	for_each_variable(variable, job->module)
 		check_defined(job, variable, "variable");

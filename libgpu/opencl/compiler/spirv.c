@@ -84,32 +84,24 @@ static bool is_private(LLVMValueRef pointer)
 }
 
 /* Private and generic become one space, in which no cast is valid. Calls stand in meanwhile. */
-static void hide_cast(struct job *job, LLVMModuleRef module, LLVMValueRef cast)
+static void hide_cast(struct job *job, LLVMValueRef cast)
 {
-	LLVMValueRef from = LLVMGetOperand(cast, 0), function;
-	LLVMTypeRef param = LLVMTypeOf(from);
-	const char *name = is_private(from) ? SAME_POINTER ".from" : SAME_POINTER ".to";
+	LLVMModuleRef module = LLVMGetGlobalParent(ir_caller(cast));
+	LLVMValueRef from = LLVMIsAAddrSpaceCastInst(cast) ? LLVMGetOperand(cast, 0) : nullptr;
+	LLVMValueRef function;
+	LLVMTypeRef param;
+	const char *name;
 
-	if (!is_private(from) && !is_private(cast))
+	if (!from || (!is_private(from) && !is_private(cast)))
 		return;
+	param = LLVMTypeOf(from);
+	name = is_private(from) ? SAME_POINTER ".from" : SAME_POINTER ".to";
 	function = LLVMGetNamedFunction(module, name);
 	if (!function)
 		function = LLVMAddFunction(module, name,
 					   LLVMFunctionType(LLVMTypeOf(cast), &param, 1, false));
 	ir_before(job, cast);
 	ir_replace(cast, ir_call(job, function, &from));
-}
-
-static void hide_casts(struct job *job, LLVMModuleRef module, LLVMValueRef function)
-{
-	for (auto block = LLVMGetFirstBasicBlock(function); block;
-	     block = LLVMGetNextBasicBlock(block)) {
-		for (LLVMValueRef at = LLVMGetFirstInstruction(block), next; at; at = next) {
-			next = LLVMGetNextInstruction(at);
-			if (LLVMIsAAddrSpaceCastInst(at))
-				hide_cast(job, module, at);
-		}
-	}
 }
 
 static void drop_casts(struct job *job, LLVMValueRef function)
@@ -162,7 +154,7 @@ LLVMModuleRef spirv_translate(struct job *job, const struct part *spirv)
 	if (!module)
 		return nullptr;
 	for_each_function(function, module)
-		hide_casts(job, module, function);
+		ir_visit(job, function, hide_cast);
 	LLVMSetTarget(module, FRONT_TRIPLE);
 	LLVMSetDataLayout(module, DATA_LAYOUT);
 	module = ir_edit(job, module, edits);
