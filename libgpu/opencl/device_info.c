@@ -54,6 +54,7 @@ static cl_int answer_number(cl_device_id device, cl_device_info name, struct que
 {
 	const gpu_device_info *info = device->info;
 
+	/* NOLINTBEGIN(bugprone-branch-clone): it is a table */
 	switch (name) {
 		NUMBER(TYPE, cl_device_type, CL_DEVICE_TYPE_GPU);
 		/* Given NVIDIA's, programs would use its extensions and inline PTX. */
@@ -158,6 +159,7 @@ static cl_int answer_number(cl_device_id device, cl_device_info name, struct que
 	default:
 		return CL_INVALID_VALUE;
 	}
+	/* NOLINTEND(bugprone-branch-clone) */
 }
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, void *value,

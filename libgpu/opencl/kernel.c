@@ -104,12 +104,13 @@ cl_int clCreateKernelsInProgram(cl_program program, cl_uint room, cl_kernel *ker
 	for (cl_uint i = 0; i < count && !error; i++) {
 		if (check_definition(program, &entries[i]))
 			continue;
-		if (kernels && made == room)
+		if (kernels && made == room) {
 			error = CL_INVALID_VALUE;
-		else if (kernels && !(kernels[made] = create_another(program, &entries[i])))
-			error = CL_OUT_OF_HOST_MEMORY;
-		else
-			made++;
+		} else if (kernels) {
+			kernels[made] = create_another(program, &entries[i]);
+			error = kernels[made] ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
+		}
+		made += !error;
 	}
 	while (error && made)
 		clReleaseKernel(kernels[--made]);
