@@ -94,17 +94,31 @@ static void poll_word(gpu_status status, void *data)
 	free(watch);
 }
 
+/* A fill of another context's memory would make the caller wait for the stream. */
+static void write_word(gpu_status status, void *data)
+{
+	struct watch *watch = data;
+	struct place place, value = { .cpu = (char *)&watch->word.value };
+
+	if (!status && (locate(&watch->word, &place) ||
+			copy_now(place.context ?: watch->context, place, value, watch->word.width)))
+		fault_raise(watch->context);
+	free(watch);
+}
+
 static gpu_status add(gpu_stream *stream, const gpu_word *word)
 {
+	bool writes = word->action == GPU_WORD_WRITE;
 	struct watch *watch;
+	struct place place;
 
-	if (word->action == GPU_WORD_WRITE)
+	if (writes && (locate(word, &place) || place.context == stream->context))
 		return gpu_fill(stream, word->pointer, word->value, word->width, 1);
 	watch = malloc(sizeof(*watch));
 	if (!watch)
 		return status_no_memory();
 	*watch = (struct watch){ stream->context, *word };
-	return stream_call_owning(stream, poll_word, watch);
+	return stream_call_owning(stream, writes ? write_word : poll_word, watch);
 }
 
 gpu_status words_add(gpu_stream *stream, const gpu_word *words, size_t count)

@@ -64,6 +64,24 @@ TEST(streams_meet_in_device_memory)
 	CHECK_EQ(read_word(&words[1]), 1 * 3 + 2);
 }
 
+TEST(write_to_memory_of_another_context_does_not_wait)
+{
+	volatile uint64_t *flag = new_flags(1), *foreign;
+	cudaStream_t stream = new_stream();
+	CUcontext other;
+
+	OK(cuCtxCreate(&other, NULL, 0, 0));
+	OK(cudaHostAlloc((void **)&foreign, sizeof(*foreign), cudaHostAllocPortable));
+	OK(cuCtxPopCurrent(NULL));
+	*foreign = 0;
+	OK(cuStreamWaitValue32(stream, AT(flag), 1, CU_STREAM_WAIT_VALUE_EQ));
+	OK(cuStreamWriteValue32(stream, AT(foreign), 7, 0));
+	EXPECT(*foreign, 0);
+	*flag = 1;
+	OK(cudaStreamSynchronize(stream));
+	CHECK_EQ(*foreign, 7);
+}
+
 TEST(batch_becomes_a_node)
 {
 	volatile uint64_t *flag = new_flags(2);
