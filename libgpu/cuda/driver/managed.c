@@ -1,16 +1,24 @@
 // SPDX-License-Identifier: MIT
 /* Managed memory. The CPU and kernels may always share it, so attaching it changes nothing. */
+#include <string.h>
+
 #include "libgpu/cuda/driver/memory.h"
 
 CUresult cuMemAllocManaged(CUdeviceptr *pointer, size_t size, unsigned int flags)
 {
+	const gpu_device_info *device;
 	CUcontext context;
 
 	TRY(context_get(&context));
 	if (!pointer || !size || (flags != CU_MEM_ATTACH_GLOBAL && flags != CU_MEM_ATTACH_HOST))
 		return CUDA_ERROR_INVALID_VALUE;
-	return result_of(gpu_alloc_with(context->gpu, GPU_MEMORY_MANAGED, size, GPU_ALLOC_PORTABLE,
-					(void **)pointer));
+	TRY(device_describe(context->device, &device));
+	TRY(result_of(gpu_alloc_with(context->gpu, GPU_MEMORY_MANAGED, size, GPU_ALLOC_PORTABLE,
+				     (void **)pointer)));
+	/* Programs count on a new flag to be 0, and pinned memory may have staged a copy. */
+	if (!device->pages_managed_memory && size <= 64 * KiB)
+		memset((void *)*pointer, 0, size);
+	return CUDA_SUCCESS;
 }
 
 static CUresult check_managed(CUdeviceptr pointer, size_t size)

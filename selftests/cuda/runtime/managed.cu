@@ -41,3 +41,14 @@ TEST(managed_memory_and_variables_are_shared_with_the_host)
 	EXPECT(cudaMallocManaged(&word, sizeof(int), 0), cudaErrorInvalidValue);
 	OK(cudaFree(attributes.devicePointer));
 }
+
+TEST(first_managed_flag_is_clear_after_a_large_copy)
+{
+	static char input[32 << 20];
+	char *device, *flag;
+
+	OK(cudaMalloc(&device, sizeof(input)));
+	OK(cudaMemcpy(device, memset(input, 1, sizeof(input)), sizeof(input), cudaMemcpyDefault));
+	OK(cudaMallocManaged(&flag, 1));
+	CHECK_EQ(*flag, 0);
+}
