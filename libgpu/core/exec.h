@@ -29,6 +29,7 @@ struct gpu_exec {
 	unsigned int priority; /* of that launch's stream, and so of the lanes and replays */
 	bool kernels_checked;
 	u64 code_version; /* the context's, when they were */
+	u64 texture_facts; /* the address that its replays hold */
 };
 
 extern struct handle_pool exec_pool;

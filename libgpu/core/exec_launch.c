@@ -96,6 +96,10 @@ static gpu_status begin(gpu_exec *exec, gpu_stream *stream)
 	/* A fault may have stopped a replay on its way to VRAM, or while the GPU had it in hand. */
 	if (exec->last.stream && exec->last.stream->dropped >= exec->last.value)
 		exec_drop_replays(exec);
+	if (exec->texture_facts != exec->context->textures.facts_address) {
+		exec->texture_facts = exec->context->textures.facts_address;
+		exec_drop_replays(exec);
+	}
 	exec->lanes[0] = stream;
 	if (exec->priority != stream->priority)
 		adopt_priority(exec, stream->priority);
