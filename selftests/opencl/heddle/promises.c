@@ -78,6 +78,22 @@ TEST(buffers_follow_their_commands_between_devices)
 	CHECK(buffer_equals(whole, want));
 }
 
+TEST(images_follow_their_commands_between_devices)
+{
+	const size_t corner[3] = {}, whole[] = { 2, 1, 1 }, one[] = { 1, 1, 1 };
+	int values[] = { 1, 2 };
+	cl_mem image;
+
+	start_two_devices();
+	image = MAKE(clCreateImage2D, context, CL_MEM_COPY_HOST_PTR,
+		     &(cl_image_format){ CL_R, CL_SIGNED_INT32 }, 2, 1, 0, values);
+	OK(clEnqueueWriteImage(queues[1], image, CL_TRUE, corner, one, 0, 0, &(int){ 7 },
+			       NO_EVENTS));
+	memset(values, 0, sizeof(values));
+	OK(clEnqueueReadImage(queues[0], image, CL_TRUE, corner, whole, 0, 0, values, NO_EVENTS));
+	CHECK(values[0] == 7 && values[1] == 2);
+}
+
 TEST(devices_share_virtual_memory)
 {
 	cl_event event = NULL;
