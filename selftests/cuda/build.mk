@@ -8,8 +8,10 @@ TESTS += $(addprefix $(O)/selftests/cuda/,$(CUDA_TESTS))
 $(O)/obj/selftests/cuda/per_thread/%.o: NVCCFLAGS += --default-stream per-thread
 $(O)/obj/selftests/cuda/heddle/%.o: NVCCFLAGS += -I$(CUDA_GEN) -Ilibgpu/include
 $(O)/obj/selftests/cuda/heddle/promises.o: $(CUDA_GEN)/versions.h
+# Later toolkits add members to their structs.
 $(O)/obj/selftests/cuda/%.o: selftests/cuda/%.cu
-	$(call step,NVCC) $(NVCC) $(NVCCFLAGS) -Xcompiler -fPIC,-Wall,-Wextra,-Werror -MMD -MP -c -o $@ $<
+	$(call step,NVCC) $(NVCC) $(NVCCFLAGS) -Xcompiler -fPIC,-Wall,-Wextra,-Werror \
+		-Xcompiler -Wno-missing-field-initializers -MMD -MP -c -o $@ $<
 
 define cuda_test
 CPPFLAGS_selftests/cuda/$(1) := -isystem $(CUDA_HOME)/include
