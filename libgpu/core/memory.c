@@ -3,6 +3,7 @@
 
 #include <search.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "libgpu/core/address.h"
@@ -15,6 +16,8 @@
 #include "libgpu/core/stream.h"
 #include "libgpu/core/virtual.h"
 #include "uapi/hopper_methods.h"
+
+#define MAX_CLEARED_MANAGED (64 * KiB)
 
 /*
  * Sets of ranges for tsearch(): all allocations; registered ones by the address that kernels use,
@@ -246,6 +249,10 @@ static gpu_status alloc(struct allocation model, unsigned int flags, void **poin
 		status = export_alloc_host(context, -1, pad(&model, flags), &model.block);
 	else if (!status)
 		status = alloc_block_locked(context, kind, pad(&model, flags), &model.block);
+	/* Programs leave managed flags and counters unset, and pinned memory has held copies. */
+	if (!status && model.info.kind == GPU_MEMORY_MANAGED && kind == BUFFER_HOST &&
+	    model.info.size <= MAX_CLEARED_MANAGED)
+		memset(model.block.cpu, 0, model.info.size);
 	status = status ?: allocation_publish(&model, pointer);
 	context_unlock(context);
 	return status;

@@ -54,6 +54,25 @@ TEST(both_sides_take_turns_with_and_without_prefetching)
 	       GPU_ERROR_INVALID_VALUE);
 }
 
+TEST(small_allocations_show_nothing_of_pinned_memory)
+{
+	constexpr size_t size = 64 << 10;
+	void *pinned[400];
+
+	start();
+	for (u32 i = 0; i < ARRAY_SIZE(pinned); i++)
+		pinned[i] = memset(new_memory(GPU_MEMORY_HOST, size), 7, size);
+	for (u32 i = 0; i < ARRAY_SIZE(pinned); i++)
+		OK(gpu_free(pinned[i]));
+	OK(gpu_context_wait(context));
+	for (u32 i = 0; i < ARRAY_SIZE(pinned); i++) {
+		u32 *flag;
+
+		OK(gpu_alloc(context, GPU_MEMORY_MANAGED, size, (void **)&flag));
+		CHECK_EQ(*flag, 0);
+	}
+}
+
 TEST(it_survives_a_fault_and_a_fork)
 {
 	u32 *word, *heap = calloc(1, sizeof(u32));
