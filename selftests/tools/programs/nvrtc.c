@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Built twice: as a stand-in for NVRTC that prints its options, and as a program that calls it. */
+#include <dlfcn.h>
 #include <stdio.h>
 
 [[gnu::visibility("default")]] int nvrtcCompileProgram(void *program, int count, char **options);
@@ -7,6 +8,11 @@
 #ifdef LIBRARY
 int nvrtcCompileProgram(void *, int count, char **options)
 {
+	int (*get_table)(void **table, void *id) =
+		dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuGetExportTable");
+
+	if (!get_table || !get_table(nullptr, nullptr))
+		return 1;
 	for (int i = 0; i < count; i++)
 		printf("%s ", options[i]);
 	return puts("end") < 0;
