@@ -269,16 +269,19 @@ UNARY(double, log10)
 }
 
 /* The power of 2 that 1 + x is near divides both terms, so that their sum is rounded only once. */
-#define DEFINE_LOG1P(T, Bits)                                                                     \
-	UNARY(T, log1p)                                                                           \
-	{                                                                                         \
-		T exponent, mantissa = split(1 + x, &exponent);                                   \
-		Bits shift = as_##Bits(1 + x) - as_##Bits(mantissa);                              \
-		T one = as_##T(as_##Bits((T)4) - shift);                                          \
-		T f = as_##T(as_##Bits(x) - shift) + fma(one, (T)0.25, (T)-1);                    \
-                                                                                                  \
-		return isfinite(exponent) ? copysign(fma(exponent, (T)M_LN2, log_near_1(f)), x) : \
-					    exponent;                                             \
+#define DEFINE_LOG1P(T, Bits)                                                                 \
+	UNARY(T, log1p)                                                                       \
+	{                                                                                     \
+		T exponent, mantissa = split(1 + x, &exponent);                               \
+		Bits shift = as_##Bits(1 + x) - as_##Bits(mantissa);                          \
+		T scaled = as_##T(as_##Bits(x) - shift);                                      \
+		T offset = fma(as_##T(as_##Bits((T)4) - shift), (T)0.25, (T)-1);              \
+		T f = scaled + offset, sum = fma(exponent, (T)M_LN2, log_near_1(f));          \
+                                                                                              \
+		/* With a double's ln(2), the roundings could come to more than the bound. */ \
+		if (sizeof(T) == sizeof(double))                                              \
+			sum += fma(exponent, (T)LN2_LOW, scaled - (f - offset));              \
+		return isfinite(exponent) ? copysign(sum, x) : exponent;                      \
 	}
 DEFINE_LOG1P(float, uint)
 DEFINE_LOG1P(double, ulong)
