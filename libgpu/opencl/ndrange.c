@@ -64,16 +64,15 @@ static gpu_status issue(struct command *command, cl_command_queue queue)
 /* The largest up to @most, or if there is one, the largest that is a multiple of @step. */
 static size_t best_divisor(size_t size, size_t most, size_t step)
 {
-	size_t divisor;
-
-	if (size <= most)
+	if (size && size <= most)
 		return size;
-	for (divisor = align_down(most, step); divisor; divisor -= step)
+	for (size_t divisor = align_down(most, step); divisor; divisor -= step)
 		if (size % divisor == 0)
 			return divisor;
-	for (divisor = most; size % divisor; divisor--)
-		;
-	return divisor;
+	for (size_t divisor = most; divisor > 1; divisor--)
+		if (size % divisor == 0)
+			return divisor;
+	return 1;
 }
 
 /* Work-groups of at most @threads that divide the range. Returns their size. */
@@ -110,7 +109,7 @@ static void choose_local(struct ndrange *range, const struct instance *instance,
 	}
 	for (int d = 0; d < 3; d++) {
 		range->local[d] = min_u64(min_u64(range->global[d], threads), info->max_block[d]);
-		threads /= range->local[d];
+		threads /= range->local[d] ?: 1;
 	}
 }
 
