@@ -21,6 +21,22 @@
 DEFINE_LDEXP(float, (1 - FLT_MIN_EXP))
 DEFINE_LDEXP(double, (1 - DBL_MIN_EXP))
 
+#define FREXP_ELEMENT(element, f) (fractions element = f(x element, &one), all element = one)
+#define DEFINE_FREXP(space, n, T)                           \
+	BUILTIN T##n frexp(T##n x, space int##n *exponents) \
+	{                                                   \
+		T##n fractions;                             \
+		int##n all;                                 \
+		int one;                                    \
+                                                            \
+		ELEMENTS##n(FREXP_ELEMENT, frexp);          \
+		*exponents = all;                           \
+		return fractions;                           \
+	}
+/* libclc's vector forms count on fabs() to clear a NaN's sign, which abs.f64 does not. */
+#define DEFINE_ALL_FREXP(n, T) EACH_SPACE(DEFINE_FREXP, n, T)
+EACH_VECTOR(DEFINE_ALL_FREXP, double)
+
 /* Long division in digits of @base. libclc's finds one bit at a time. */
 #define DEFINE_FMOD(T, base)                                                      \
 	BINARY(T, fmod)                                                           \

@@ -47,6 +47,14 @@ static int low_quotient(real x, real y)
 	return bits % 8;
 }
 
+static real fraction_and_exponent(real x)
+{
+	int exponent = 0;
+	real fraction = frexpl(x, &exponent);
+
+	return fraction + exponent;
+}
+
 static real unit_x(real x, real y)
 {
 	if (isinf(x) || isinf(y))
@@ -98,6 +106,11 @@ static real unit_x(real x, real y)
 	X(hypot, hypot(x, y), hypotl(x, y), 4)                             \
 	X(pow, pow(x, y), powl(x, y), 16)                                  \
 	X(powr, powr(x, y), power_r(x, y), 16)                             \
+	X(frexp, ({                                                        \
+		  int2 e;                                                  \
+		  frexp((T2)x, &e).y + e.y;                                \
+	  }),                                                              \
+	  fraction_and_exponent(x), 0.5)                                   \
 	X(ldexp, ldexp(x, n), ldexpl(x, n), 0.5)                           \
 	X(length, length((T4)(x, y, y, x)), sqrtl(2 * (x * x + y * y)), 4) \
 	X(normalize, normalize((T2)(x, y)).x, unit_x(x, y), 4)             \
