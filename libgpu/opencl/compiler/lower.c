@@ -20,18 +20,22 @@ static LLVMTargetMachineRef target_machine(void)
 	LLVMInitializeNVPTXTarget();
 	LLVMInitializeNVPTXTargetMC();
 	LLVMInitializeNVPTXAsmPrinter();
+	/* With a smaller model, tables of pointers become offsets, which PTX cannot express. */
 	machine = LLVMCreateTargetMachine(LLVMGetTargetFromName("nvptx64"), TRIPLE, "sm_90",
 					  "+ptx78", LLVMCodeGenLevelDefault, LLVMRelocDefault,
-					  LLVMCodeModelDefault);
+					  LLVMCodeModelLarge);
 	return machine;
 }
 
-/* Unless more is asked for, a float's quotient may be out by 2.5 ulp. */
-static void choose_precision(struct job *job)
+/*
+ * Unless more is asked for, a float's quotient may be out by 2.5 ulp. A `long long` has 128 bits,
+ * and there is no library for LLVM to call to convert one.
+ */
+static void choose_arithmetic(struct job *job)
 {
 	bool exact = job->flags & OPTION_EXACT_DIVISION;
 	int division = exact ? 2 : job->flags & OPTION_RELAXED_MATH ? 0 : 1;
-	const char *options[] = { COMPILER_PROGRAM,
+	const char *options[] = { COMPILER_PROGRAM, "-expand-fp-convert-bits=64",
 				  job_print(job, "-nvptx-prec-divf32=%d", division) };
 
 	LLVMParseCommandLineOptions(ARRAY_SIZE(options), options, "");
@@ -128,7 +132,7 @@ LLVMMemoryBufferRef lower(struct job *job, struct description *description)
 	if (!library_link(job))
 		return NULL;
 	internalise(job);
-	choose_precision(job);
+	choose_arithmetic(job);
 	abi_prepare(job);
 	/* Builtins go in first, so that `int i = get_global_id(0)` is never seen as 64 bits. */
 	run_passes(job, "function(sroa),always-inline");

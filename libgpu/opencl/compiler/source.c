@@ -41,6 +41,8 @@ static const char *const fixed_arguments[] = {
 	"-cl-std=CL1.2",
 	"-cl-kernel-arg-info",
 	"-cl-ext=-all" LANGUAGE_EXTENSIONS(ENABLE) LANGUAGE_FEATURES(ENABLE),
+	/* Headers that CUDA and OpenCL share tell them apart by it. */
+	"-U__CUDA_ARCH__",
 	"-D__OPENCL_VERSION__=300",
 	"-D__IMAGE_SUPPORT__",
 	"-DFP_FAST_FMAF",

@@ -187,6 +187,28 @@ TEST(a_crash_of_the_compiler_fails_only_its_build)
 	CHECK_EQ(run(KERNEL("*out = __TIME__[2];"), ""), ':');
 }
 
+TEST(source_is_not_taken_for_cuda)
+{
+	start();
+	CHECK_EQ(run("#ifdef __CUDA_ARCH__\n__device__\n#endif\n" KERNEL("*out = 1;"), ""), 1);
+}
+
+TEST(tables_may_hold_pointers)
+{
+	start();
+	CHECK_EQ(run("constant char *constant names[] = { \"a\", \"b\", \"c\" };\n" KERNEL(
+			     "*out = names[*out + 2][0];"),
+		     ""),
+		 'b');
+}
+
+TEST(long_longs_are_converted)
+{
+	start();
+	CHECK_EQ(run(KERNEL("*out = (long long)(*out * 0x1p80f) >> 79;"), ""), -2);
+	CHECK_EQ(run(KERNEL("*out = *out * (3LL << 70) / 0x1p69;"), ""), -6);
+}
+
 TEST(programs_may_use_any_name)
 {
 	start();
