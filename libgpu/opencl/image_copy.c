@@ -294,6 +294,11 @@ void *clEnqueueMapImage(cl_command_queue queue, cl_mem mem, cl_bool blocking, cl
 
 static void free_pointer(struct command *command)
 {
+	cl_context context = ((cl_mem)command->keeps)->context;
+
+	/* gpu_free() allows only for the work of the device that mapped it. */
+	if (context->member_count > 1)
+		context_drain(context);
 	gpu_free(((struct image_command *)command)->from.host.pointer);
 }
 

@@ -211,11 +211,8 @@ cl_int clSetProgramSpecializationConstant(cl_program program, cl_uint id, size_t
 	if (!object_is(program, OBJECT_PROGRAM) || program->origin != FROM_IL)
 		return CL_INVALID_PROGRAM;
 	pthread_mutex_lock(&program->lock);
-	if (!program->specialised) {
-		program->specialised = malloc(program->input_size);
-		if (program->specialised)
-			memcpy(program->specialised, program->input, program->input_size);
-	}
+	if (!program->specialised)
+		program->specialised = duplicate(program->input, program->input_size);
 	if (program->specialised)
 		error = spirv_specialise(program->specialised, program->input_size, id, value,
 					 size);
@@ -264,16 +261,6 @@ void program_detach(cl_program program)
 	object_put(program);
 }
 
-static bool same_args(const struct entry *a, const struct entry *b)
-{
-	bool same = a->info->arg_count == b->info->arg_count;
-
-	for (u32 i = 0; same && i < a->info->arg_count; i++)
-		same = a->args[i].kind == b->args[i].kind && a->args[i].size == b->args[i].size &&
-		       a->args[i].offset == b->args[i].offset;
-	return same;
-}
-
 struct entry *program_entry(cl_program program, struct entry *entry, unsigned int member)
 {
 	struct executable *executable = runnable(&program->builds[member]);
@@ -283,7 +270,7 @@ struct entry *program_entry(cl_program program, struct entry *entry, unsigned in
 	for (u32 i = 0; executable && i < executable->binary->kernel_count; i++) {
 		struct entry *other = &executable->entries[i];
 
-		if (!strcmp(other->name, entry->name) && same_args(other, entry))
+		if (!strcmp(other->name, entry->name))
 			return other;
 	}
 	return NULL;

@@ -94,6 +94,48 @@ TEST(images_follow_their_commands_between_devices)
 	CHECK(values[0] == 7 && values[1] == 2);
 }
 
+TEST(an_image_is_unmapped_on_another_device)
+{
+	const size_t corner[3] = {}, whole[] = { 1024, 1024, 1 }, size = 4 * MiB;
+	u8 *want = random_bytes(size, 1), *got = malloc(size);
+	cl_mem image, ballast;
+	size_t pitch;
+	void *mapped;
+
+	start_two_devices();
+	image = MAKE(clCreateImage2D, context, 0, &(cl_image_format){ CL_R, CL_SIGNED_INT32 },
+		     whole[0], whole[1], 0, NULL);
+	mapped = MAKE(clEnqueueMapImage, queues[0], image, CL_TRUE, CL_MAP_WRITE, corner, whole,
+		      &pitch, NULL, NO_EVENTS);
+	memcpy(mapped, want, size);
+	/* The copy is still queued when the memory that it reads is asked for again. */
+	ballast = MAKE(clCreateBuffer, context, 0, 8 * size, NULL);
+	for (int i = 0; i < 8; i++)
+		OK(clEnqueueFillBuffer(queues[1], ballast, &i, sizeof(i), 0, 8 * size, NO_EVENTS));
+	OK(clEnqueueUnmapMemObject(queues[1], image, mapped, NO_EVENTS));
+	memset(clSVMAlloc(context, 0, size, 0), 0, size);
+	OK(clEnqueueReadImage(queues[1], image, CL_TRUE, corner, whole, 0, 0, got, NO_EVENTS));
+	CHECK(!memcmp(got, want, size));
+}
+
+TEST(a_kernel_has_the_same_arguments_on_each_device)
+{
+	const char *source = "kernel void same(int x) {} kernel void differs(TYPE x) {}";
+	cl_program program;
+	cl_uint count;
+
+	start_two_devices();
+	program = MAKE(clCreateProgramWithSource, context, 1, &source, NULL);
+	for (int i = 0; i < 2; i++) {
+		device = INFO(cl_device_id, clGetCommandQueueInfo, queues[i], CL_QUEUE_DEVICE);
+		OK(clBuildProgram(program, 1, &device, i ? "-DTYPE=long" : "-DTYPE=int", NULL,
+				  NULL));
+	}
+	REFUSED(CL_INVALID_KERNEL_DEFINITION, clCreateKernel, program, "differs");
+	OK(clCreateKernelsInProgram(program, 0, NULL, &count));
+	CHECK_EQ(count, 1);
+}
+
 TEST(devices_share_virtual_memory)
 {
 	cl_event event = NULL;
