@@ -23,12 +23,13 @@ static gpu_status set_epoch_locked(struct member *member)
 
 	if (status)
 		return status;
+	/* Too early, if anything: to move it back later would make commands seem to overlap. */
+	member->epoch_ns = now_ns();
 	status = gpu_event_record(epoch, gpu_context_stream(member->gpu)) ?: gpu_event_wait(epoch);
 	if (status) {
 		gpu_event_destroy(epoch);
 		return status;
 	}
-	member->epoch_ns = now_ns();
 	member->epoch = epoch;
 	return GPU_OK;
 }
