@@ -54,7 +54,6 @@ struct binary_arg {
 enum binary_kernel_flags {
 	KERNEL_UNIFORM = 1 << 0, /* the local size must divide the global size */
 	KERNEL_ARG_INFO = 1 << 1, /* its arguments' names, types and qualifiers are known */
-	KERNEL_PRINTS = 1 << 2,
 };
 
 struct binary_kernel {

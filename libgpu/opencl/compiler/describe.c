@@ -167,8 +167,6 @@ struct binary_kernel *describe_kernel(struct job *job, struct description *descr
 
 	describe_attributes(job, description, &kernel, function);
 	describe_args(job, description, &kernel, function);
-	if (LLVMGetNamedFunction(job->module, "vprintf"))
-		kernel.flags |= KERNEL_PRINTS;
 	obstack_grow(&description->kernels, &kernel, sizeof(kernel));
 	return (struct binary_kernel *)obstack_next_free(&description->kernels) - 1;
 }
