@@ -21,6 +21,8 @@ $(O)/selftests/data/opencl_language: libgpu/opencl/language.h $(OPENCL_BUILTINS)
 		$(OPENCL_BUILTINS:$(O)/%=%) "$$(echo 'LANGUAGE_EXTENSIONS(X) LANGUAGE_FEATURES(X)' | \
 		$(CC) -E -P -include $< '-DX(name)=name' -)" >$@
 
+CPPFLAGS_selftests/opencl/program := -DPTXAS='"$(abspath $(CUDA_HOME))/bin/ptxas"'
+
 TEST_PACKAGES += spirv-tools
 $(O)/selftests/opencl/program: | $(O)/selftests/data/scale.spv
 $(O)/selftests/data/scale.spv: selftests/opencl/program/scale.spvasm

@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Binaries, separate compiling and linking, and SPIR-V. */
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "libgpu/opencl/binary.h"
 #include "selftests/opencl/program/program.h"
 
@@ -75,6 +80,55 @@ TEST(a_binary_runs_unless_it_is_damaged)
 	((struct binary *)bytes)->version++;
 	check_refused(bytes, size);
 	CHECK(strstr(heard, "version"));
+}
+
+static void check_assembles(const char *ptx)
+{
+	char path[32],
+		*arguments[] = { PTXAS, "-arch=sm_90", "-O0", "-o", "/dev/null", path, NULL };
+	FILE *file = tmpfile();
+	int status;
+	pid_t pid;
+
+	CHECK(file && fputs(ptx, file) >= 0 && !fflush(file));
+	snprintf(path, sizeof(path), "/dev/fd/%d", fileno(file));
+	CHECK_EQ(posix_spawn(&pid, PTXAS, NULL, NULL, arguments, environ), 0);
+	CHECK_EQ(waitpid(pid, &status, 0), pid);
+	CHECK_EQ(status, 0);
+	fclose(file);
+}
+
+/* The software GPU takes PTX that a card's compiler would refuse. */
+TEST(nvidias_assembler_accepts_the_code)
+{
+	static const char source[] =
+		"global atomic_long total; constant char *constant names[] = { \"a\", \"b\" };\n"
+		"kernel void images(image1d_buffer_t a, image2d_t b, image2d_array_t c, image3d_t d,\n"
+		"		    read_write image2d_t e, write_only image3d_t f, sampler_t s,\n"
+		"		    float4 at) {\n"
+		"	write_imagef(f, get_image_dim(d), read_imagef(a, 0) + read_imagef(b, s, at.xy) +\n"
+		"		     read_imagef(c, s, at) + read_imagef(d, s, at) + read_imagef(e, (int2)0));\n"
+		"}\n"
+		"kernel __attribute__((reqd_work_group_size(8, 8, 1)))\n"
+		"void others(global double *p, local float *l, char2 c) {\n"
+		"	size_t i = get_global_id(0);\n"
+		"	l[i] = work_group_scan_inclusive_add(pow(l[1], l[2])) + sub_group_reduce_min(+c.x);\n"
+		"	p[i] = sin(p[i]) + atomic_fetch_add_explicit(&total, 1, memory_order_seq_cst,\n"
+		"						     memory_scope_all_devices);\n"
+		"	printf(\"%s %v2hhd\\n\", names[c.y], c);\n"
+		"}\n";
+	static const char *const options[] = { "-cl-std=CL3.0",
+					       "-cl-std=CL3.0 -g -cl-opt-disable" };
+
+	if (access(PTXAS, X_OK))
+		test_skip("the toolkit of the build is not here");
+	start();
+	for (size_t i = 0, size; i < ARRAY_SIZE(options); i++) {
+		struct binary *binary = (void *)binary_of(build_program(source, options[i]), &size);
+
+		check_assembles(binary_at(binary, binary->code));
+		free(binary);
+	}
 }
 
 TEST(stored_objects_and_libraries_link)
