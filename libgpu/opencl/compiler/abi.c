@@ -15,20 +15,6 @@
 #define DYNAMIC_SHARED "__heddle_local"
 #define INLINED "heddle-inlined"
 
-static void inline_callers(struct job *job, LLVMValueRef callee)
-{
-	for_each_call(call, callee) {
-		LLVMValueRef caller = ir_caller(call);
-
-		if (LLVMGetStringAttributeAtIndex(caller, FUNCTION_ITSELF, INLINED,
-						  strlen(INLINED)))
-			continue;
-		LLVMAddTargetDependentFunctionAttr(caller, INLINED, "");
-		ir_always_inline(job, caller);
-		inline_callers(job, caller);
-	}
-}
-
 /* So that the optimiser moves, merges and drops calls as it does arithmetic. */
 static void make_pure(struct job *job, LLVMValueRef function)
 {
@@ -63,13 +49,13 @@ void abi_prepare(struct job *job)
 
 	make_pure(job, correction);
 	make_pure(job, LLVMGetNamedFunction(job->module, UNLESS_PLAIN));
-	inline_callers(job, correction);
+	ir_mark_callers(job, correction, INLINED);
 	for_each_function(function, job->module) {
-		if (!ir_is_kernel(function))
-			continue;
 		/* PTX cannot call an entry. */
-		ir_always_inline(job, function);
-		mark_constants(job, function);
+		if (ir_is_kernel(function) || ir_is_marked(function, INLINED))
+			ir_always_inline(job, function);
+		if (ir_is_kernel(function))
+			mark_constants(job, function);
 	}
 }
 

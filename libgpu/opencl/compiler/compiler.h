@@ -150,6 +150,9 @@ LLVMValueRef ir_u32(struct job *job, u32 value);
 unsigned int ir_attribute(const char *name);
 void ir_add_attribute(struct job *job, LLVMValueRef function, unsigned int place, const char *name);
 void ir_always_inline(struct job *job, LLVMValueRef function);
+/* Give the string attribute @mark to all that call @callee, directly or not. It may be NULL. */
+void ir_mark_callers(struct job *job, LLVMValueRef callee, const char *mark);
+bool ir_is_marked(LLVMValueRef function, const char *mark);
 /* The operands of a function's metadata, or NULL. */
 LLVMValueRef *ir_metadata(struct job *job, LLVMValueRef function, const char *kind);
 

@@ -101,6 +101,23 @@ void ir_always_inline(struct job *job, LLVMValueRef function)
 		LLVMRemoveCallSiteEnumAttribute(call, FUNCTION_ITSELF, ir_attribute("noinline"));
 }
 
+bool ir_is_marked(LLVMValueRef function, const char *mark)
+{
+	return LLVMGetStringAttributeAtIndex(function, FUNCTION_ITSELF, mark, strlen(mark));
+}
+
+void ir_mark_callers(struct job *job, LLVMValueRef callee, const char *mark)
+{
+	for_each_call(call, callee) {
+		LLVMValueRef caller = ir_caller(call);
+
+		if (ir_is_marked(caller, mark))
+			continue;
+		LLVMAddTargetDependentFunctionAttr(caller, mark, "");
+		ir_mark_callers(job, caller, mark);
+	}
+}
+
 LLVMValueRef *ir_metadata(struct job *job, LLVMValueRef function, const char *kind)
 {
 	unsigned int id = LLVMGetMDKindIDInContext(job->context, kind, strlen(kind));

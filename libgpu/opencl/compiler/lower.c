@@ -9,6 +9,7 @@
 
 /* The front end's triple would give PTX for NVIDIA's OpenCL driver, which has its own ABI. */
 #define TRIPLE "nvptx64-nvidia-cuda"
+#define MEETS "heddle-meets" /* a function reaches a barrier */
 
 static LLVMTargetMachineRef target_machine(void)
 {
@@ -65,6 +66,36 @@ static void mend_load(struct job *job, LLVMValueRef load)
 	LLVMSetAlignment(integer, LLVMGetAlignment(load));
 	LLVMSetVolatile(integer, LLVMGetVolatile(load));
 	ir_replace(load, LLVMBuildBitCast(job->builder, integer, bytes, ""));
+}
+
+static bool param_has(LLVMValueRef function, unsigned int index, const char *attribute)
+{
+	return LLVMGetEnumAttributeAtIndex(function, index + 1, ir_attribute(attribute));
+}
+
+/*
+ * LLVM takes `restrict` to mean that a barrier cannot change the memory, but other work-items write
+ * through the same pointer. So it stays only on those that are just read.
+ */
+static void loosen_restrict(struct job *job)
+{
+	bool inferred = false;
+
+	for_each_function(function, job->module)
+		if (has_prefix(ir_name(function), "llvm.nvvm.bar"))
+			ir_mark_callers(job, function, MEETS);
+	for_each_function(function, job->module) {
+		for (unsigned int i = 0; i < LLVMCountParams(function); i++) {
+			if (!param_has(function, i, "noalias") || !ir_is_marked(function, MEETS))
+				continue;
+			if (!inferred)
+				run_passes(job, "function(sroa),cgscc(function-attrs)");
+			inferred = true;
+			if (!param_has(function, i, "readonly"))
+				LLVMRemoveEnumAttributeAtIndex(function, i + 1,
+							       ir_attribute("noalias"));
+		}
+	}
 }
 
 static void internalise(struct job *job)
@@ -134,6 +165,7 @@ LLVMMemoryBufferRef lower(struct job *job, struct description *description)
 	internalise(job);
 	choose_arithmetic(job);
 	abi_prepare(job);
+	loosen_restrict(job);
 	/* Builtins go in first, so that `int i = get_global_id(0)` is never seen as 64 bits. */
 	run_passes(job, "function(sroa),always-inline");
 	if (LLVMGetNamedFunction(job->module, "printf")) {

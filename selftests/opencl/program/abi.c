@@ -105,6 +105,38 @@ TEST(sixteen_bytes_are_loaded_from_any_address)
 	CHECK(buffer_equals(bytes, want));
 }
 
+TEST(barriers_pass_writes_through_restrict_pointers)
+{
+	static const char source[] =
+		"int twice(local int *restrict p, int i) {\n"
+		"	p[i] = i;\n"
+		"	barrier(CLK_LOCAL_MEM_FENCE);\n"
+		"	int before = p[1];\n"
+		"	barrier(CLK_LOCAL_MEM_FENCE);\n"
+		"	if (i == 1) p[1] = 20;\n"
+		"	barrier(CLK_LOCAL_MEM_FENCE);\n"
+		"	return before + p[1];\n"
+		"}\n"
+		"kernel void test(global int *restrict out, local int *p) {\n"
+		"	int i = get_global_id(0), before = out[2], sum = twice(p, i);\n"
+		"	barrier(CLK_GLOBAL_MEM_FENCE);\n"
+		"	if (i == 1) out[2] = 300;\n"
+		"	barrier(CLK_GLOBAL_MEM_FENCE);\n"
+		"	out[i] = before + out[2] + sum;\n"
+		"}\n";
+	cl_kernel kernel;
+	cl_mem out;
+
+	start();
+	kernel = build_kernel(source, "");
+	out = buffer_of((int[]){ 0, 0, 4000 }, sizeof(int[3]));
+	SET_ARG(kernel, 0, out);
+	OK(clSetKernelArg(kernel, 1, sizeof(int[2]), NULL));
+	OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){ 2 }, &(size_t){ 2 },
+				  NO_EVENTS));
+	CHECK(buffer_equals(out, (int[]){ 4321, 4321, 300 }));
+}
+
 TEST(variables_last_between_launches_and_belong_to_one_program)
 {
 	static const char source[] =
