@@ -101,7 +101,7 @@ static gpu_status open_locked(unsigned int index)
 		return diag(GPU_ERROR_INVALID_DEVICE, "there is no device %u: the last is %u",
 			    index, device_count - 1);
 	device = &devices[index];
-	if (device->backend)
+	if (device->open)
 		return GPU_OK;
 	if (backend->open(index, &opened))
 		return GPU_ERROR_NO_DEVICE;
@@ -109,16 +109,19 @@ static gpu_status open_locked(unsigned int index)
 	device->index = index;
 	device->capabilities = opened->info.capabilities & ~disabled_capabilities();
 	describe(device);
+	device->open = true;
 	return GPU_OK;
 }
 
 gpu_status device_get(unsigned int index, struct device **device)
 {
-	gpu_status status;
+	gpu_status status = GPU_OK;
 
-	process_lock(LOCK_OBJECTS);
-	status = open_locked(index);
-	process_unlock(LOCK_OBJECTS);
+	if (index >= MAX_DEVICES || !devices[index].open) {
+		process_lock(LOCK_OBJECTS);
+		status = open_locked(index);
+		process_unlock(LOCK_OBJECTS);
+	}
 	if (!status)
 		*device = &devices[index];
 	return status;
@@ -127,9 +130,9 @@ gpu_status device_get(unsigned int index, struct device **device)
 void devices_disown(void)
 {
 	for (unsigned int i = 0; i < device_count; i++) {
-		if (devices[i].backend)
+		if (devices[i].open)
 			backend->abandon(devices[i].backend);
-		devices[i].backend = NULL;
+		devices[i].open = false;
 	}
 }
 

@@ -4,11 +4,14 @@
 #define LIBGPU_CORE_DEVICE_H
 
 #include <gpu/graph.h>
+#include <gpu/gpu.h>
+#include <stdatomic.h>
 
 #include "libgpu/backend/backend.h"
 
 struct device {
 	struct backend_device *backend;
+	atomic_bool open; /* the rest is set, and can be read with no lock */
 	unsigned int index;
 	u32 capabilities; /* the backend's, less those in HEDDLE_DISABLE */
 	gpu_device_info info;

@@ -133,7 +133,9 @@ u32 kernel_occupancy(const struct loaded_kernel *kernel, u64 threads, u64 dynami
 	return occupancy(kernel, threads, kernel_block_shared(kernel, dynamic_shared));
 }
 
-gpu_status kernel_enter(gpu_kernel *kernel, gpu_context *context, struct loaded_kernel **loaded)
+_Atomic u64 kernels_version;
+
+static gpu_status enter(gpu_kernel *kernel, gpu_context *context, struct loaded_kernel **loaded)
 {
 	gpu_status status = context_enter(context);
 
@@ -145,6 +147,42 @@ gpu_status kernel_enter(gpu_kernel *kernel, gpu_context *context, struct loaded_
 	return status;
 }
 
+gpu_status kernel_enter(gpu_kernel *kernel, gpu_context *context, struct loaded_kernel **loaded)
+{
+	gpu_status status = enter(kernel, context, loaded);
+
+	kernels_version++;
+	return status;
+}
+
+/*
+ * Programs ask for one attribute at a time, often before every launch. So each thread keeps a copy
+ * of the last kernel that it asked about, and takes no lock while that is good.
+ */
+static gpu_status peek(gpu_kernel *kernel, gpu_context *context,
+		       const struct loaded_kernel **result)
+{
+	static thread_local struct {
+		gpu_kernel *kernel;
+		gpu_context *context;
+		u64 version;
+		struct loaded_kernel copy;
+	} last;
+	struct loaded_kernel *loaded;
+	gpu_status status;
+
+	*result = &last.copy;
+	if (kernel && last.kernel == kernel && last.context == context &&
+	    last.version == kernels_version)
+		return handle_check(&context_pool, context) ?: context_status(context);
+	status = enter(kernel, context, &loaded);
+	if (status)
+		return status;
+	last = (typeof(last)){ kernel, context, kernels_version, *loaded };
+	context_unlock(context);
+	return GPU_OK;
+}
+
 static u64 declared_threads(const struct program_kernel *facts)
 {
 	const u32 *block = facts->required_block;
@@ -154,8 +192,8 @@ static u64 declared_threads(const struct program_kernel *facts)
 
 gpu_status gpu_kernel_describe(gpu_kernel *kernel, gpu_context *context, gpu_kernel_info *info)
 {
-	struct loaded_kernel *loaded;
-	gpu_status status = info ? kernel_enter(kernel, context, &loaded) : status_null("info");
+	const struct loaded_kernel *loaded;
+	gpu_status status = info ? peek(kernel, context, &loaded) : status_null("info");
 	const struct program_kernel *facts;
 
 	if (status)
@@ -179,16 +217,15 @@ gpu_status gpu_kernel_describe(gpu_kernel *kernel, gpu_context *context, gpu_ker
 		.needs_cluster = facts->needs_cluster,
 		.large_clusters = loaded->large_clusters,
 	};
-	context_unlock(context);
 	return GPU_OK;
 }
 
 gpu_status gpu_kernel_param(gpu_kernel *kernel, gpu_context *context, unsigned int index,
 			    size_t *offset, size_t *size)
 {
-	struct loaded_kernel *loaded;
-	gpu_status status = offset && size ? kernel_enter(kernel, context, &loaded) :
-					     status_null("a result's pointer");
+	const struct loaded_kernel *loaded;
+	gpu_status status =
+		offset && size ? peek(kernel, context, &loaded) : status_null("a result's pointer");
 
 	if (status)
 		return status;
@@ -199,7 +236,6 @@ gpu_status gpu_kernel_param(gpu_kernel *kernel, gpu_context *context, unsigned i
 		status = diag(GPU_ERROR_INVALID_VALUE, "%s has %u parameters", kernel->name,
 			      loaded->facts->param_count);
 	}
-	context_unlock(context);
 	return status;
 }
 
@@ -241,15 +277,14 @@ gpu_status gpu_kernel_occupancy(gpu_kernel *kernel, gpu_context *context,
 				unsigned int block_threads, size_t dynamic_shared,
 				unsigned int *blocks)
 {
-	struct loaded_kernel *loaded;
+	const struct loaded_kernel *loaded;
 	gpu_status status;
 
 	if (!block_threads)
 		return diag(GPU_ERROR_INVALID_VALUE, "a block has at least one thread");
-	status = blocks ? kernel_enter(kernel, context, &loaded) : status_null("blocks");
+	status = blocks ? peek(kernel, context, &loaded) : status_null("blocks");
 	if (status)
 		return status;
 	*blocks = kernel_occupancy(loaded, block_threads, dynamic_shared);
-	context_unlock(context);
 	return GPU_OK;
 }

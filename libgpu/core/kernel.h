@@ -3,6 +3,8 @@
 #ifndef LIBGPU_CORE_KERNEL_H
 #define LIBGPU_CORE_KERNEL_H
 
+#include <stdatomic.h>
+
 #include "libgpu/loader/program.h"
 
 #define QMD_SET(qmd, name, value) hopper_qmd_set(qmd, HOPPER_QMD_##name, value)
@@ -34,7 +36,10 @@ struct loaded_kernel {
 
 gpu_status kernel_init(struct loaded_kernel *kernel, const struct program_kernel *facts);
 
-/* Takes the context's lock, unless it fails. */
+/* Rises whenever a loaded kernel may change or go. */
+extern _Atomic u64 kernels_version;
+
+/* To change a kernel. Takes the context's lock, unless it fails. */
 gpu_status kernel_enter(gpu_kernel *kernel, gpu_context *context, struct loaded_kernel **loaded);
 
 /* How many such blocks one SM runs at a time. */

@@ -320,6 +320,7 @@ static void unload(gpu_context *context, size_t index)
 		return;
 	context->modules.entries[index] = NULL;
 	context->code_version++; /* which makes execs check their kernels */
+	kernels_version++;
 	for (const struct loaded_kernel *kernel = loaded->kernels; kernel; kernel = kernel->next)
 		context->kernels.entries[kernel->index] = NULL;
 	garbage_add(context, release, loaded);
