@@ -60,7 +60,7 @@ link = $(call step,LD) $(CC) $(CFLAGS) $(BASE_LDFLAGS) $(LDFLAGS) -o $@ $(filter
 	$(UTIL_LIBS)
 
 PACKAGES := binutils libc6-dev pkg-config
-TEST_PACKAGES := clang-format clang-tidy-22 shellcheck python3 black flake8 mypy
+TEST_PACKAGES := clang-format-22 clang-tidy-22 shellcheck python3 black flake8 mypy
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
@@ -119,14 +119,14 @@ $(O)/lint/%.ok: %.c $(O)/obj/%.o .clang-tidy
 		|| { cat $@.log; exit 1; }; mv $@.log $@
 
 lint: $(patsubst %.c,$(O)/lint/%.ok,$(filter-out kmod/% $(UNBUILT),$(C_FILES)))
-	$(Q)clang-format --dry-run --Werror $(FORMATTED)
+	$(Q)clang-format-22 --dry-run --Werror $(FORMATTED)
 	$(Q)shellcheck -x .ci/run $(call sources,*.sh)
 	$(Q)black --quiet --check --diff -l 100 $(PYTHON_FILES)
 	$(Q)flake8 --max-line-length 100 $(PYTHON_FILES)
 	$(Q)mypy --strict --no-error-summary --cache-dir $(O)/lint/mypy $(PYTHON_FILES)
 
 format:
-	$(Q)clang-format -i $(FORMATTED)
+	$(Q)clang-format-22 -i $(FORMATTED)
 	$(Q)black --quiet -l 100 $(PYTHON_FILES)
 
 clean:

@@ -86,7 +86,7 @@ enum {
 };
 
 /* Element @index of an ARRAY field. */
-#define HOPPER_AT(name, index) (HOPPER_##name + (index)*HOPPER_##name##_STRIDE)
+#define HOPPER_AT(name, index) (HOPPER_##name + (index) * HOPPER_##name##_STRIDE)
 
 struct hopper_qmd {
 	__u64 bits[HOPPER_QMD_WORDS / 2];

@@ -20,7 +20,7 @@
 
 /* A field is its highest and lowest bit. In a structure, bits count from the first word. */
 #define HOPPER_FIELD(high, low) ((high) << 16 | (low))
-#define HOPPER_FIELD_LOW(field) ((field)&0xffff)
+#define HOPPER_FIELD_LOW(field) ((field) & 0xffff)
 #define HOPPER_FIELD_BITS(field) (((field) >> 16) - HOPPER_FIELD_LOW(field) + 1)
 #define HOPPER_FIELD_MAX(field) (~0ull >> (64 - HOPPER_FIELD_BITS(field)))
 #define HOPPER_PUT(name, value) ((__u64)(value) << HOPPER_FIELD_LOW(HOPPER_##name))
@@ -46,7 +46,7 @@ static inline void hopper_set(__u64 *bits, __u32 field, __u64 value)
 /* A method is its subchannel and byte offset. Offsets below 0x100 go to the host unit. */
 #define HOPPER_METHOD(subchannel, offset) ((subchannel) << 16 | (offset))
 #define HOPPER_METHOD_SUBCHANNEL(method) ((method) >> 16)
-#define HOPPER_METHOD_OFFSET(method) ((method)&0xffff)
+#define HOPPER_METHOD_OFFSET(method) ((method) & 0xffff)
 #define HOPPER_HOST_METHOD_LIMIT 0x100
 
 enum hopper_subchannel {

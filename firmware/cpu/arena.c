@@ -9,7 +9,7 @@
 #include "libgpu/util/diag.h"
 
 /* NOLINTNEXTLINE(misc-redundant-expression) */
-_Static_assert(CPU_ARENA_SIZE == PTX_ARENA_SIZE, "the backend and compiled code must agree");
+static_assert(CPU_ARENA_SIZE == PTX_ARENA_SIZE, "the backend and compiled code must agree");
 
 #define RESERVED (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
 /* User memory comes from one reservation, which is smaller than this. */

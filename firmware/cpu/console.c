@@ -78,7 +78,7 @@ void console_write(u64 address, enum heddle_console_stream stream, const char *t
 
 static struct record *start_record(void)
 {
-	static __thread struct record *record;
+	static thread_local struct record *record;
 
 	record = record ?: malloc(sizeof(*record));
 	if (!record)

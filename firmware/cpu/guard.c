@@ -20,7 +20,7 @@ struct guard {
 	volatile bool interruptible;
 };
 
-static __thread struct guard *volatile current;
+static thread_local struct guard *volatile current;
 
 _Noreturn static void leave(void)
 {
@@ -67,7 +67,7 @@ void guard_init(void)
 
 bool guard_init_thread(void)
 {
-	static __thread u8 *memory;
+	static thread_local u8 *memory;
 
 	memory = malloc(SIGNAL_STACK_SIZE);
 	return memory &&

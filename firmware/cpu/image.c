@@ -92,6 +92,8 @@ static int relocate(const struct object *object, u8 *base, u8 *place, const Elf6
 	u64 target = slot->address;
 	s64 distance;
 
+	if (!object->symbols)
+		return diag(-EINVAL, "compiled code has relocations, but no symbols");
 	if (!target)
 		return diag(-EINVAL, "compiled code needs %s", object->names + symbol->st_name);
 	switch (type) {

@@ -14,8 +14,8 @@
 /* About as many as a large card would have had running. */
 #define BLOCKS_AFTER_ASSERT 256
 
-_Static_assert(SCHEDULER_MAX_WORKERS *PTX_WORKER_SPAN <= HEAP_START - CPU_PRIVATE_START,
-	       "the workers' spans must lie below the heap");
+static_assert(SCHEDULER_MAX_WORKERS * PTX_WORKER_SPAN <= HEAP_START - CPU_PRIVATE_START,
+	      "the workers' spans must lie below the heap");
 
 struct runner {
 	struct ptx_host host;
@@ -23,7 +23,7 @@ struct runner {
 	struct kernel_launch *launch;
 };
 
-static __thread struct runner runner;
+static thread_local struct runner runner;
 
 void kernel_finish(struct kernel_launch *launch)
 {

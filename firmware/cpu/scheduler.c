@@ -43,7 +43,7 @@
 #define STACK_SIZE MiB
 
 struct worker {
-	_Alignas(CPU_LINE) pthread_t thread;
+	alignas(CPU_LINE) pthread_t thread;
 	struct job *job;
 	_Atomic u32 claims;
 	u32 claims_at_tick;
@@ -69,11 +69,11 @@ static struct {
 	bool watching; /* one of those spinning watches for kicks */
 	struct worker workers[SCHEDULER_MAX_WORKERS];
 
-	_Alignas(CPU_LINE) _Atomic u32 offers; /* rises when spinning workers are wanted */
+	alignas(CPU_LINE) _Atomic u32 offers; /* rises when spinning workers are wanted */
 	_Atomic bool control_waits;
 } pool;
 
-static __thread struct worker *self;
+static thread_local struct worker *self;
 
 static u64 cycles(void)
 {

@@ -40,9 +40,9 @@ struct trailers {
 	struct trailer slots[MAX_BATCHES];
 } __attribute__((aligned(BACKEND_HOST_PAGE)));
 
-_Static_assert(sizeof(struct trailers) * DEVICE_MAX_CHANNELS * HEDDLE_PCI_MAX_GROUPS <=
-		       BACKEND_RESERVED_LIMIT - BACKEND_FIRMWARE_BASE,
-	       "every channel's trailers have addresses of their own");
+static_assert(sizeof(struct trailers) * DEVICE_MAX_CHANNELS * HEDDLE_PCI_MAX_GROUPS <=
+		      BACKEND_RESERVED_LIMIT - BACKEND_FIRMWARE_BASE,
+	      "every channel's trailers have addresses of their own");
 
 struct channel {
 	struct backend_channel *backend;

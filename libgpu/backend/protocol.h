@@ -11,7 +11,7 @@
 
 /* These are passed on as they are. */
 #define PROTOCOL_SAME(ours, theirs) \
-	_Static_assert((u64)BACKEND_##ours == (u64)HEDDLE_##theirs, #ours " is not " #theirs)
+	static_assert((u64)BACKEND_##ours == (u64)HEDDLE_##theirs, #ours " is not " #theirs)
 
 PROTOCOL_SAME(HOST_PAGE, SYSTEM_PAGE);
 PROTOCOL_SAME(VRAM_PAGE, VRAM_PAGE);

@@ -19,7 +19,7 @@ enum {
 	MAX_UPLOAD = 16 * KiB,
 };
 
-_Static_assert(BATCH_SIZE > COMMAND_MAX_DATA + 2 * COMMAND_WORDS_SIZE, "any command must fit");
+static_assert(BATCH_SIZE > COMMAND_MAX_DATA + 2 * COMMAND_WORDS_SIZE, "any command must fit");
 
 static void semaphore(struct push *push, u64 address, u64 value, u32 operation)
 {

@@ -81,7 +81,7 @@ struct command {
 			bool users;
 		} call;
 	};
-	_Alignas(8) u8 data[];
+	alignas(8) u8 data[];
 };
 
 /* A growing FIFO of commands. All zeros is an empty one. */

@@ -22,7 +22,7 @@ enum {
 
 struct handle_pool context_pool = HANDLE_POOL(gpu_context, "context", MAX_CONTEXTS);
 struct list all_contexts = LIST_INIT(all_contexts);
-__thread bool in_callback;
+thread_local bool in_callback;
 
 gpu_status context_open_group(gpu_context *context)
 {

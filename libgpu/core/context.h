@@ -92,7 +92,7 @@ extern struct handle_pool context_pool;
 extern struct list all_contexts; /* under LOCK_OBJECTS */
 
 /* Set while a thread runs the user's callback. */
-extern __thread bool in_callback;
+extern thread_local bool in_callback;
 
 static inline void context_lock(gpu_context *context)
 {

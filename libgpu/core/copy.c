@@ -53,7 +53,7 @@ __attribute__((target("avx512f"))) static void read_wide_lines(__m512i *to, __m5
 
 static void read_vram(void *to, const void *from, size_t size)
 {
-	_Alignas(CACHE_LINE) char lines[MAX_CPU_READ + CACHE_LINE];
+	alignas(CACHE_LINE) char lines[MAX_CPU_READ + CACHE_LINE];
 	size_t skip = (u64)from % CACHE_LINE, length = align_up(skip + size, CACHE_LINE);
 	void *first = (char *)from - skip;
 

@@ -3,8 +3,8 @@
 #ifndef LIBGPU_CORE_DEVICE_H
 #define LIBGPU_CORE_DEVICE_H
 
-#include <gpu/graph.h>
 #include <gpu/gpu.h>
+#include <gpu/graph.h>
 #include <stdatomic.h>
 
 #include "libgpu/backend/backend.h"

@@ -57,7 +57,8 @@ static void add(gpu_context *context, gpu_stream *only, struct garbage *model)
 		holds = !stream_is_idle(only);
 	} else {
 		garbage_collect_lazily(context);
-		for_each_stream_since(stream, context, dump->epoch) holds++;
+		for_each_stream_since(stream, context, dump->epoch)
+			holds++;
 	}
 	if (!holds && (only || !dump->newest)) {
 		release(context, model);
@@ -71,7 +72,8 @@ static void add(gpu_context *context, gpu_stream *only, struct garbage *model)
 	if (only) {
 		hold(only, garbage);
 	} else {
-		for_each_stream_since(stream, context, dump->epoch) hold(stream, garbage);
+		for_each_stream_since(stream, context, dump->epoch)
+			hold(stream, garbage);
 		if (dump->newest) {
 			dump->newest->next = garbage;
 			garbage->holders++;

@@ -39,7 +39,7 @@ struct mark {
 static struct list captures = LIST_INIT(captures);
 static atomic_uint capture_count;
 static u64 last_id;
-static __thread gpu_capture_mode thread_mode;
+static thread_local gpu_capture_mode thread_mode;
 
 #define invalidate(owner, status, ...) ((owner)->invalid = true, diag(status, __VA_ARGS__))
 
@@ -250,8 +250,8 @@ gpu_status graph_capture_refuse_event(struct mark *_Atomic *mark)
 
 	graphs_lock();
 	return graphs_unlock(find_owner(*mark, &owner) ?:
-							 invalidate(owner, GPU_CAPTURE_ERROR_EVENT,
-								    "the event was last recorded in a capture"));
+				     invalidate(owner, GPU_CAPTURE_ERROR_EVENT,
+						"the event was last recorded in a capture"));
 }
 
 void graph_capture_forget_stream(gpu_stream *stream)

@@ -27,10 +27,8 @@ struct handle_pool {
 	size_t free_count;
 };
 
-#define HANDLE_POOL(type, name, most)                                                              \
-	{                                                                                          \
-		.noun = (name), .shift = 64 - __builtin_clzl(sizeof(type) - 1), .capacity = (most) \
-	}
+#define HANDLE_POOL(type, name, most) \
+	{ .noun = (name), .shift = 64 - __builtin_clzl(sizeof(type) - 1), .capacity = (most) }
 
 /* A zeroed object that is not live yet, or NULL with a message. */
 void *handle_new(struct handle_pool *pool);

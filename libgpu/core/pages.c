@@ -11,7 +11,7 @@ enum {
 	MAX_PAGES = 1 << 22
 };
 
-_Static_assert(GPU_PAGE_SIZE == BACKEND_VRAM_PAGE, "mappings are made of the backends' pages");
+static_assert(GPU_PAGE_SIZE == BACKEND_VRAM_PAGE, "mappings are made of the backends' pages");
 
 struct handle_pool pages_pool = HANDLE_POOL(gpu_pages, "page set", MAX_PAGES);
 

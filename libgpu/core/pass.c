@@ -34,7 +34,7 @@ struct contents {
 	u8 secret[48];
 };
 
-_Static_assert(sizeof(struct contents) == sizeof(gpu_pass), "one is copied to the other");
+static_assert(sizeof(struct contents) == sizeof(gpu_pass), "one is copied to the other");
 
 /* Under LOCK_PASSES. */
 static int listener = -1;

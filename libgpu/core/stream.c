@@ -249,8 +249,7 @@ static gpu_status follow_all(gpu_context *context)
 
 	if (stream->epoch)
 		mark_busy(stream);
-	for_each_stream_since(other, context, context->joined_epoch)
-	{
+	for_each_stream_since(other, context, context->joined_epoch) {
 		gpu_status status = GPU_OK;
 
 		if (other->flags & GPU_STREAM_JOINS_DEFAULT)

@@ -25,9 +25,8 @@ enum tail {
 
 /* What the GPU writes of a stream. Waiters spin on the first cache line only. */
 struct stream_signals {
-	_Alignas(CACHE_LINE) _Atomic u64 timeline;
-	_Alignas(
-		CACHE_LINE) _Atomic u64 progress; /* within a chain, to tell which kernel faulted */
+	alignas(CACHE_LINE) _Atomic u64 timeline;
+	alignas(CACHE_LINE) _Atomic u64 progress; /* within a chain, to tell which kernel faulted */
 };
 
 struct gpu_stream {

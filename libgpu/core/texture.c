@@ -21,11 +21,8 @@ enum {
 
 /* The tables lie in the order of an entry's members. */
 #define TABLE(member) (offsetof(struct texture_entry, member) * NUMBERS)
-#define COLUMN(member)                                              \
-	{                                                           \
-		offsetof(struct texture_entry, member),             \
-			sizeof(((struct texture_entry *)0)->member) \
-	}
+#define COLUMN(member) \
+	{ offsetof(struct texture_entry, member), sizeof(((struct texture_entry *)0)->member) }
 
 static const struct column {
 	size_t offset, size;

@@ -18,7 +18,7 @@
 #define LARGEST_CHUNK (128 * KiB)
 
 bool trace_is_on;
-__thread struct trace_thread trace_thread;
+thread_local struct trace_thread trace_thread;
 
 static struct trace_header *header;
 static char *path;

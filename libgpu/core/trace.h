@@ -59,7 +59,7 @@ struct trace_thread {
 	bool in_call;
 };
 
-extern __thread struct trace_thread trace_thread;
+extern thread_local struct trace_thread trace_thread;
 
 /* Room for a record, all zeros but for its size. NULL if the trace is full. */
 void *trace_reserve(size_t size);

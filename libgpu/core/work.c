@@ -67,9 +67,9 @@ static gpu_status locate_copy(const gpu_work *what, struct place *to, struct pla
 
 static gpu_status check_branch(const gpu_work *what)
 {
-	static const u32 most[] = {
-		[GPU_BRANCH_IF] = 2, [GPU_BRANCH_WHILE] = 1, [GPU_BRANCH_SWITCH] = UINT16_MAX
-	};
+	static const u32 most[] = { [GPU_BRANCH_IF] = 2,
+				    [GPU_BRANCH_WHILE] = 1,
+				    [GPU_BRANCH_SWITCH] = UINT16_MAX };
 
 	if (what->branch.kind < ARRAY_SIZE(most) && what->branch.count &&
 	    what->branch.count <= most[what->branch.kind])

@@ -17,7 +17,7 @@ struct work {
 	/* A launch, as a stream records it. */
 	struct launch launch;
 	u32 data_size;
-	_Alignas(8) u8 data[];
+	alignas(8) u8 data[];
 };
 
 /* The caller holds no lock. */

@@ -66,7 +66,7 @@ cudaError_t heddle_launch_config(CUstream default_stream, const CUlaunchConfig *
 #pragma GCC visibility pop
 
 /* A library that dlopen() loads gets little room of this kind, so these variables stay small. */
-#define __fast_thread __thread __attribute__((tls_model("initial-exec")))
+#define __fast_thread thread_local __attribute__((tls_model("initial-exec")))
 
 /*
  * Define a call that uses the default stream, and its twin for programs that were compiled with

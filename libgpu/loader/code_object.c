@@ -201,8 +201,8 @@ static gpu_status initialise_variable(struct load *load, u32 index)
 static void describe_kernel(struct load *load, const struct heddle_code_kernel *from,
 			    struct program_kernel *kernel)
 {
-	_Static_assert(sizeof(struct program_param) == sizeof(struct heddle_code_param),
-		       "a kernel's parameters are used where they lie in the report");
+	static_assert(sizeof(struct program_param) == sizeof(struct heddle_code_param),
+		      "a kernel's parameters are used where they lie in the report");
 
 	*kernel = (struct program_kernel){
 		.name = string(load, from->name),

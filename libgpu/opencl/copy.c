@@ -191,10 +191,10 @@ cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocki
 			   cl_event *event)
 {
 	return buffer_check(queue, buffer) ?:
-					     enqueue_row(queue, CL_COMMAND_READ_BUFFER, blocking,
-							 (struct side){ .host = pointer },
-							 (struct side){ .buffer = buffer, .offset = offset }, size,
-							 (struct events){ count, waits, event });
+		       enqueue_row(queue, CL_COMMAND_READ_BUFFER, blocking,
+				   (struct side){ .host = pointer },
+				   (struct side){ .buffer = buffer, .offset = offset }, size,
+				   (struct events){ count, waits, event });
 }
 
 cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
@@ -202,10 +202,10 @@ cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool block
 			    cl_event *event)
 {
 	return buffer_check(queue, buffer) ?:
-					     enqueue_row(queue, CL_COMMAND_WRITE_BUFFER, blocking,
-							 (struct side){ .buffer = buffer, .offset = offset },
-							 (struct side){ .host = pointer }, size,
-							 (struct events){ count, waits, event });
+		       enqueue_row(queue, CL_COMMAND_WRITE_BUFFER, blocking,
+				   (struct side){ .buffer = buffer, .offset = offset },
+				   (struct side){ .host = pointer }, size,
+				   (struct events){ count, waits, event });
 }
 
 cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem from, cl_mem to, size_t from_offset,

@@ -7,14 +7,8 @@
 #define SOURCE_3 GPU_SOURCE_FOURTH
 #define SOURCE_Z GPU_SOURCE_ZERO
 #define SOURCE_O GPU_SOURCE_ONE
-#define SOURCES(r, g, b, a)                                    \
-	{                                                      \
-		SOURCE_##r, SOURCE_##g, SOURCE_##b, SOURCE_##a \
-	}
-#define LIST(...)           \
-	{                   \
-		__VA_ARGS__ \
-	}
+#define SOURCES(r, g, b, a) { SOURCE_##r, SOURCE_##g, SOURCE_##b, SOURCE_##a }
+#define LIST(...) { __VA_ARGS__ }
 #define ORDER(order, count, components, sources) \
 	{ { .image_channel_order = CL_##order }, \
 	  { .channels = count },                 \

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static __thread char message[2048];
+static thread_local char message[2048];
 
 void diag_set(const char *format, ...)
 {

@@ -2,7 +2,6 @@
 #ifndef LIBGPU_UTIL_ENV_H
 #define LIBGPU_UTIL_ENV_H
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -3,7 +3,6 @@
 #define LIBGPU_UTIL_PATH_H
 
 #include <limits.h>
-#include <stdbool.h>
 
 /* The file that execvp() would run for @name, with links resolved. */
 bool path_find_program(const char *name, char path[PATH_MAX]);

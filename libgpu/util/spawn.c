@@ -85,7 +85,7 @@ static int prepare(struct launch *launch, int socket)
 
 static void run_go_between(struct launch *launch)
 {
-	_Alignas(16) char stack[16 * KiB];
+	alignas(16) char stack[16 * KiB];
 	sigset_t all, before;
 	pid_t pid;
 

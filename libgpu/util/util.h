@@ -3,7 +3,6 @@
 #ifndef LIBGPU_UTIL_UTIL_H
 #define LIBGPU_UTIL_UTIL_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -23,7 +22,7 @@ typedef int64_t s64;
 #define CACHE_LINE 64
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
-#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define container_of(pointer, type, member) ((type *)((char *)(pointer) - offsetof(type, member)))
 #define __printf(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
 #define __unused __attribute__((unused))
 

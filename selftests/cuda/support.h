@@ -3,8 +3,6 @@
 #ifndef SELFTESTS_CUDA_SUPPORT_H
 #define SELFTESTS_CUDA_SUPPORT_H
 
-#include <stdbool.h>
-
 #include "selftests/harness.h"
 
 #ifdef __cplusplus

@@ -44,7 +44,7 @@ struct context {
 	struct buffer {
 		u64 data[4096];
 		u32 words[32768]; /* for pushbuffers */
-	} * buffer;
+	} *buffer;
 	u32 begun, cursor; /* in words */
 };
 

@@ -25,7 +25,7 @@ struct worker {
 	u64 entry;
 };
 
-static __thread unsigned int state;
+static thread_local unsigned int state;
 static u32 successes[DRM_HEDDLE_WAIT + 1];
 
 static void seed(unsigned int stream)

@@ -17,13 +17,13 @@
 #define NO_EVENTS 0, NULL, NULL
 
 /* Calls that return an object, without their last argument. */
-#define MAKE(function, ...)                                         \
-	({                                                          \
-		cl_int error_ = 1;                                  \
-		__auto_type made_ = function(__VA_ARGS__, &error_); \
-		if (error_ || !made_)                               \
-			FAIL("%s gave %d", #function, error_);      \
-		made_;                                              \
+#define MAKE(function, ...)                                    \
+	({                                                     \
+		cl_int error_ = 1;                             \
+		auto made_ = function(__VA_ARGS__, &error_);   \
+		if (error_ || !made_)                          \
+			FAIL("%s gave %d", #function, error_); \
+		made_;                                         \
 	})
 #define REFUSED(want, function, ...)                    \
 	do {                                            \

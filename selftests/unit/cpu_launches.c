@@ -19,7 +19,7 @@
 
 struct launch {
 	struct hopper_qmd qmd;
-	_Alignas(HOPPER_BANK_ALIGN) struct hopper_bank0 bank;
+	alignas(HOPPER_BANK_ALIGN) struct hopper_bank0 bank;
 	u64 data, value;
 };
 

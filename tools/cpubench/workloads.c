@@ -250,11 +250,7 @@ static double fourier(union word *const *in, int n, int i)
 	return sum;
 }
 
-#define LINE(threads)             \
-	{ (threads) / BLOCK, 1 }, \
-	{                         \
-		BLOCK, 1          \
-	}
+#define LINE(threads) { (threads) / BLOCK, 1 }, { BLOCK, 1 }
 #define SQUARE(n, x, y) { (n) / (x), (n) / (y) }, { x, y }, n
 
 /* clang-format off */

@@ -76,7 +76,7 @@ void tracepoints_stop(struct tracepoints *tracepoints)
 	if (from)
 		fclose(from);
 	if (tracepoints->text)
-		rewind(tracepoints->text);
+		fseek(tracepoints->text, 0, SEEK_SET);
 	rmdir(tracepoints->folder);
 }
 

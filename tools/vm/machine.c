@@ -38,7 +38,7 @@ void machine_prepare(struct vm *vm)
 	words_add(&command, vm->module ?: vm->devices ? "default" : "none");
 	if (child_finish(child_start(&command, answer, STDERR_FILENO), 0))
 		exit(VM_FAILED);
-	rewind(file);
+	fseek(file, 0, SEEK_SET);
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
 		char *path = NULL;
 

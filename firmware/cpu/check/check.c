@@ -12,7 +12,7 @@
 #define NEAR_PARAMS (2 * HOPPER_MAX_BANK_SIZE)
 #define MATRIX_ALIGNMENT 16
 
-static __thread struct checker *worker_checker;
+static thread_local struct checker *worker_checker;
 
 void check_begin(struct kernel_launch *launch)
 {

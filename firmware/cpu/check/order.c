@@ -3,7 +3,7 @@
 
 #define for_each_thread(thread, warp, mask) \
 	for (u32 rest_ = (mask), thread;    \
-	     rest_ && (thread = (warp)*PTX_WARP + __builtin_ctz(rest_), 1); rest_ &= rest_ - 1)
+	     rest_ && (thread = (warp) * PTX_WARP + __builtin_ctz(rest_), 1); rest_ &= rest_ - 1)
 
 /* Whole warps of a clock. */
 struct columns {

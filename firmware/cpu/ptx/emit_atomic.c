@@ -23,9 +23,9 @@ struct operands {
 static LLVMValueRef apply_float(struct ptx_emitter *e, const struct atomic *a, LLVMValueRef old,
 				LLVMValueRef value, bool ftz)
 {
-	static const char *const names[] = {
-		[ATOM_ADD] = "add.rn", [ATOM_MIN] = "min", [ATOM_MAX] = "max"
-	};
+	static const char *const names[] = { [ATOM_ADD] = "add.rn",
+					     [ATOM_MIN] = "min",
+					     [ATOM_MAX] = "max" };
 	static const struct ptx_operand operands[] = { { .count = 1 },
 						       { .first = 1, .count = 1 },
 						       { .first = 2, .count = 1 } };

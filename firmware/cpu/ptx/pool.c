@@ -13,7 +13,7 @@
 
 struct chunk {
 	struct chunk *next;
-	_Alignas(16) u8 data[];
+	alignas(16) u8 data[];
 };
 
 struct map_entry {

@@ -15,8 +15,8 @@
 #define MAX_DERIVATION 8
 
 /* NOLINTNEXTLINE(misc-redundant-expression) */
-_Static_assert((int)PTX_IN_SHARED == SPACE_SHARED && (int)PTX_IN_PARAM == SPACE_PARAM,
-	       "both list the spaces in one order");
+static_assert((int)PTX_IN_SHARED == SPACE_SHARED && (int)PTX_IN_PARAM == SPACE_PARAM,
+	      "both list the spaces in one order");
 
 struct local {
 	const struct symbol *symbol;

@@ -74,9 +74,9 @@ struct cpu_reply {
  * worker to sleep sets @armed and then reads @kicks, so one of the two sees the other.
  */
 struct cpu_doorbell {
-	_Alignas(CPU_LINE) _Atomic u32 kicks;
+	alignas(CPU_LINE) _Atomic u32 kicks;
 	_Atomic int cpu; /* where the last kick was made */
-	_Alignas(CPU_LINE) _Atomic u32 armed;
+	alignas(CPU_LINE) _Atomic u32 armed;
 	_Atomic u32 futex;
 };
 
@@ -87,16 +87,16 @@ static inline void cpu_doorbell_wake(struct cpu_doorbell *doorbell, int workers)
 }
 
 struct cpu_ring {
-	_Alignas(CPU_LINE) _Atomic u32 put; /* entries ever written */
+	alignas(CPU_LINE) _Atomic u32 put; /* entries ever written */
 	u32 engine;
 	u64 entries[CPU_RING_SLOTS];
 };
 
 struct cpu_group_page {
-	_Alignas(CPU_LINE) _Atomic u32 faulted; /* set once, after @fault */
+	alignas(CPU_LINE) _Atomic u32 faulted; /* set once, after @fault */
 	_Atomic u32 channel_count; /* raised after the new ring's engine is written */
 	struct backend_fault fault;
-	_Alignas(CPU_LINE) _Atomic u32 armed; /* the next interrupt signals the eventfd */
+	alignas(CPU_LINE) _Atomic u32 armed; /* the next interrupt signals the eventfd */
 	struct cpu_ring rings[CPU_MAX_CHANNELS];
 };
 

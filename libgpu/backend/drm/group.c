@@ -154,7 +154,7 @@ int drm_channel_open(struct backend_group *base, enum backend_engine engine,
 	return 0;
 }
 
-_Static_assert(BACKEND_RING_ENTRIES <= HEDDLE_RING_ENTRIES, "a submit never finds its ring full");
+static_assert(BACKEND_RING_ENTRIES <= HEDDLE_RING_ENTRIES, "a submit never finds its ring full");
 
 int drm_kick(struct backend_channel *channel, const u64 *entries, unsigned int count)
 {

@@ -10,8 +10,8 @@
 /* Each channel's share of its group's page: the ring, and then USERD. */
 #define SLOT_SIZE (BACKEND_VRAM_PAGE / NV_GROUP_CHANNELS)
 
-_Static_assert(!(RING_ENTRIES & (RING_ENTRIES - 1)), "a ring's length is a power of two");
-_Static_assert(RING_SIZE + BACKEND_HOST_PAGE <= SLOT_SIZE, "USERD fits behind the ring");
+static_assert(!(RING_ENTRIES & (RING_ENTRIES - 1)), "a ring's length is a power of two");
+static_assert(RING_SIZE + BACKEND_HOST_PAGE <= SLOT_SIZE, "USERD fits behind the ring");
 
 static int create_tsg(struct nv_group *group, enum backend_engine engine)
 {

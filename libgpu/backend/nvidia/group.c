@@ -59,7 +59,7 @@ static int create_notifier(struct rm *rm, struct nv_group *group)
 
 int nv_group_open(struct backend_space *space, struct backend_group **result)
 {
-	struct nv_group *group = aligned_alloc(_Alignof(struct nv_group), sizeof(*group));
+	struct nv_group *group = aligned_alloc(alignof(struct nv_group), sizeof(*group));
 	struct nv_device *device = NV(device, space->device);
 	int err;
 

@@ -264,12 +264,12 @@ static CUresult prefetch_all(CUstream handle, const CUdeviceptr *pointers, const
 	return CUDA_SUCCESS;
 }
 
-#define PREFETCH_BATCH(name)                                                                  \
-	DRIVER_TWINS(name, _ptsz,                                                             \
-		     (CUdeviceptr * pointers, size_t * sizes, size_t count,                   \
-		      CUmemLocation * places, size_t * firsts, size_t place_count,            \
-		      unsigned long long flags, CUstream stream),                             \
-		     prefetch_all(or_default(stream), pointers, sizes, count, places, firsts, \
+#define PREFETCH_BATCH(name)                                                                      \
+	DRIVER_TWINS(name, _ptsz,                                                                 \
+		     (CUdeviceptr * pointers, size_t *sizes, size_t count, CUmemLocation *places, \
+		      size_t *firsts, size_t place_count, unsigned long long flags,               \
+		      CUstream stream),                                                           \
+		     prefetch_all(or_default(stream), pointers, sizes, count, places, firsts,     \
 				  place_count, flags))
 
 PREFETCH_BATCH(cuMemPrefetchBatchAsync)

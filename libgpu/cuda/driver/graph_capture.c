@@ -2,11 +2,11 @@
 /* Stream capture. libgpu's modes and states have CUDA's numbers. */
 #include "libgpu/cuda/driver/graph.h"
 
-_Static_assert((int)GPU_CAPTURE_THREAD == CU_STREAM_CAPTURE_MODE_THREAD_LOCAL &&
-		       (int)GPU_CAPTURE_RELAXED == CU_STREAM_CAPTURE_MODE_RELAXED &&
-		       (int)GPU_CAPTURE_ACTIVE == CU_STREAM_CAPTURE_STATUS_ACTIVE &&
-		       (int)GPU_CAPTURE_INVALIDATED == CU_STREAM_CAPTURE_STATUS_INVALIDATED,
-	       "they are passed on as they are");
+static_assert((int)GPU_CAPTURE_THREAD == CU_STREAM_CAPTURE_MODE_THREAD_LOCAL &&
+		      (int)GPU_CAPTURE_RELAXED == CU_STREAM_CAPTURE_MODE_RELAXED &&
+		      (int)GPU_CAPTURE_ACTIVE == CU_STREAM_CAPTURE_STATUS_ACTIVE &&
+		      (int)GPU_CAPTURE_INVALIDATED == CU_STREAM_CAPTURE_STATUS_INVALIDATED,
+	      "they are passed on as they are");
 
 static CUresult begin(CUstream handle, CUstreamCaptureMode mode, CUgraph graph)
 {

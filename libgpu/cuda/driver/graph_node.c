@@ -166,9 +166,9 @@ static CUresult child_work(CUgraph graph, gpu_work *work)
 
 static CUresult branch_work(const CUDA_CONDITIONAL_NODE_PARAMS *params, gpu_work *work)
 {
-	_Static_assert((int)GPU_BRANCH_WHILE == CU_GRAPH_COND_TYPE_WHILE &&
-			       (int)GPU_BRANCH_SWITCH == CU_GRAPH_COND_TYPE_SWITCH,
-		       "the kind is passed on as it is");
+	static_assert((int)GPU_BRANCH_WHILE == CU_GRAPH_COND_TYPE_WHILE &&
+			      (int)GPU_BRANCH_SWITCH == CU_GRAPH_COND_TYPE_SWITCH,
+		      "the kind is passed on as it is");
 
 	*work = (gpu_work){ GPU_WORK_BRANCH,
 			    .branch = { (u32 *)params->handle, (gpu_branch_kind)params->type,
@@ -270,12 +270,12 @@ static CUresult set_in_exec(CUgraphExec exec, CUgraphNode node, gpu_work *work)
 		struct node_work work;                                                          \
 		return translate ?: add(node, graph, NODES(after, count), &work.what);          \
 	}
-#define SET(name, translate, ...)                                                             \
-	CUresult name(CUgraphNode node, __VA_ARGS__)                                          \
-	{                                                                                     \
-		struct node_work work;                                                        \
-		return translate ?:                                                           \
-				   graph_result(gpu_node_set(NODE(node),                      \
+#define SET(name, translate, ...)                                                                 \
+	CUresult name(CUgraphNode node, __VA_ARGS__)                                              \
+	{                                                                                         \
+		struct node_work work;                                                            \
+		return translate ?:                                                               \
+				   graph_result(gpu_node_set(NODE(node),                          \
 							     keep_attributes(node, &work.what))); \
 	}
 #define SET_IN_EXEC(name, translate, ...)                                \

@@ -14,10 +14,8 @@ enum owner {
 	OF_STREAM = 1 << 1,
 };
 
-#define HINT(id, member, owners)                                                                \
-	{                                                                                       \
-		CU_LAUNCH_ATTRIBUTE_##id, sizeof(((CUlaunchAttributeValue *)0)->member), owners \
-	}
+#define HINT(id, member, owners) \
+	{ CU_LAUNCH_ATTRIBUTE_##id, sizeof(((CUlaunchAttributeValue *)0)->member), owners }
 
 static const struct {
 	u8 id, size, owners;

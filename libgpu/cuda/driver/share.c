@@ -12,10 +12,10 @@
 #include "libgpu/cuda/driver/memory.h"
 #include "libgpu/util/io.h"
 
-_Static_assert(sizeof(CUipcMemHandle) == sizeof(gpu_pass) &&
-		       sizeof(CUipcEventHandle) == sizeof(gpu_pass) &&
-		       sizeof(CUmemPoolPtrExportData) == sizeof(gpu_pass),
-	       "each holds a pass");
+static_assert(sizeof(CUipcMemHandle) == sizeof(gpu_pass) &&
+		      sizeof(CUipcEventHandle) == sizeof(gpu_pass) &&
+		      sizeof(CUmemPoolPtrExportData) == sizeof(gpu_pass),
+	      "each holds a pass");
 
 #define MAGIC "heddle pool 1"
 

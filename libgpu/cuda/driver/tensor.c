@@ -4,8 +4,8 @@
 
 static CUresult check_map(const CUtensorMap *map)
 {
-	return map && (u64)map % _Alignof(gpu_tensor_map) == 0 ? CUDA_SUCCESS :
-								 CUDA_ERROR_INVALID_VALUE;
+	return map && (u64)map % alignof(gpu_tensor_map) == 0 ? CUDA_SUCCESS :
+								CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuTensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank,

@@ -2,9 +2,9 @@
 /* Stream memory operations: writing words and waiting for them, also as a graph's node. */
 #include "libgpu/cuda/driver/graph.h"
 
-_Static_assert(GPU_WORD_EQUAL - GPU_WORD_AT_LEAST == CU_STREAM_WAIT_VALUE_EQ &&
-		       GPU_WORD_ANY_CLEAR - GPU_WORD_AT_LEAST == CU_STREAM_WAIT_VALUE_NOR,
-	       "the comparisons are in CUDA's order");
+static_assert(GPU_WORD_EQUAL - GPU_WORD_AT_LEAST == CU_STREAM_WAIT_VALUE_EQ &&
+		      GPU_WORD_ANY_CLEAR - GPU_WORD_AT_LEAST == CU_STREAM_WAIT_VALUE_NOR,
+	      "the comparisons are in CUDA's order");
 
 static const CUstreamBatchMemOpType operations[2][2] = {
 	{ CU_STREAM_MEM_OP_WAIT_VALUE_32, CU_STREAM_MEM_OP_WAIT_VALUE_64 },

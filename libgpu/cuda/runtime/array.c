@@ -2,10 +2,8 @@
 /* Arrays, and channel descriptors. */
 #include "libgpu/cuda/runtime/array.h"
 
-#define FORMAT(name, kind, bits, channels)                                       \
-	{                                                                        \
-		CU_AD_FORMAT_##name, cudaChannelFormatKind##kind, bits, channels \
-	}
+#define FORMAT(name, kind, bits, channels) \
+	{ CU_AD_FORMAT_##name, cudaChannelFormatKind##kind, bits, channels }
 #define NORMALIZED(type, kind, bits)                                               \
 	FORMAT(type##_INT##bits##X1, kind##Normalized##bits##X1, bits, 1),         \
 		FORMAT(type##_INT##bits##X2, kind##Normalized##bits##X2, bits, 2), \
@@ -135,7 +133,7 @@ static CUresult linear_width(size_t *width, const struct cudaChannelFormatDesc *
 }
 
 FORWARD(cudaDeviceGetTexture1DLinearMaxWidth,
-	(size_t * width, const struct cudaChannelFormatDesc *desc, int device),
+	(size_t *width, const struct cudaChannelFormatDesc *desc, int device),
 	linear_width(width, desc, device))
 
 /* The bytes of an element, which are 0 for no array. */

@@ -87,11 +87,11 @@ static CUresult copy_peer(CUstream stream, const struct cudaMemcpy3DPeerParms *p
 		return CUDA_ERROR_INVALID_VALUE;
 	return cuDeviceGet(&device, params->srcDevice)	       ?:
 		       cuDeviceGet(&device, params->dstDevice) ?:
-								 copy_3d(stream,
-									 &(struct cudaMemcpy3DParms){ SAME_END(src), SAME_END(dst),
-												      .extent = params->extent,
-												      .kind = cudaMemcpyDeviceToDevice },
-									 async);
+		       copy_3d(stream,
+			       &(struct cudaMemcpy3DParms){ SAME_END(src), SAME_END(dst),
+							    .extent = params->extent,
+							    .kind = cudaMemcpyDeviceToDevice },
+			       async);
 }
 
 FORWARD_TWINS(cudaMemcpy3DPeer, _ptds, (const struct cudaMemcpy3DPeerParms *params),

@@ -124,7 +124,7 @@ FORWARD(cudaDeviceGetPCIBusId, (char *id, int size, int device),
 FORWARD(cudaDeviceGetByPCIBusId, (int *device, const char *id), cuDeviceGetByPCIBusId(device, id))
 FORWARD(cudaDeviceCanAccessPeer, (int *can, int device, int peer),
 	cuDeviceCanAccessPeer(can, device, peer))
-FORWARD(cudaDeviceGetLimit, (size_t * value, enum cudaLimit limit),
+FORWARD(cudaDeviceGetLimit, (size_t *value, enum cudaLimit limit),
 	cuCtxGetLimit(value, (CUlimit)limit))
 FORWARD(cudaDeviceSetLimit, (enum cudaLimit limit, size_t value),
 	cuCtxSetLimit((CUlimit)limit, value))

@@ -21,10 +21,8 @@ static CUresult kernel_error(CUresult result)
 		return CALL(kernel_error(registry_kernel(function, &kernel) ?: (call))); \
 	}
 
-#define FIELD(member, attribute)                                                           \
-	{                                                                                  \
-		offsetof(struct cudaFuncAttributes, member), CU_FUNC_ATTRIBUTE_##attribute \
-	}
+#define FIELD(member, attribute) \
+	{ offsetof(struct cudaFuncAttributes, member), CU_FUNC_ATTRIBUTE_##attribute }
 
 /* The first three members are size_t, and an int fills the low half. */
 static const struct {
@@ -98,7 +96,7 @@ FORWARD_KERNEL(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
 	       cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, kernel, threads, shared,
 								    flags))
 FORWARD_KERNEL(cudaOccupancyAvailableDynamicSMemPerBlock,
-	       (size_t * shared, const void *function, int blocks, int threads),
+	       (size_t *shared, const void *function, int blocks, int threads),
 	       cuOccupancyAvailableDynamicSMemPerBlock(shared, kernel, blocks, threads))
 FORWARD_KERNEL(cudaOccupancyMaxActiveClusters,
 	       (int *clusters, const void *function, const cudaLaunchConfig_t *config),

@@ -71,8 +71,8 @@ static CUresult add_any(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGrap
 {
 	CUgraphNodeParams to = { 0 };
 	CUresult result = any_node(params, &to) ?:
-						  cuGraphAddNode_v2(node, graph, after,
-								    (const CUgraphEdgeData *)edges, count, &to);
+				  cuGraphAddNode_v2(node, graph, after,
+						    (const CUgraphEdgeData *)edges, count, &to);
 
 	if (!result && params->type == cudaGraphNodeTypeMemAlloc)
 		params->alloc.dptr = (void *)to.alloc.dptr;

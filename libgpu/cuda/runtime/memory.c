@@ -29,7 +29,7 @@ FORWARD(cudaMalloc, (void **pointer, size_t size),
 FORWARD(cudaMallocPitch, (void **pointer, size_t *pitch, size_t width, size_t height),
 	allocate_rows(pointer, pitch, width, height))
 FORWARD(cudaFree, (void *pointer), cuMemFree_v2((CUdeviceptr)pointer))
-FORWARD(cudaMemGetInfo, (size_t * free_bytes, size_t *total_bytes),
+FORWARD(cudaMemGetInfo, (size_t *free_bytes, size_t *total_bytes),
 	cuMemGetInfo_v2(free_bytes, total_bytes))
 
 FORWARD(cudaHostAlloc, (void **pointer, size_t size, unsigned int flags),
@@ -116,7 +116,7 @@ FORWARD(cudaPointerGetAttributes, (struct cudaPointerAttributes * attributes, co
 	get_attributes(attributes, pointer))
 FORWARD(cudaGetSymbolAddress, (void **address, const void *symbol),
 	registry_variable(symbol, (CUdeviceptr *)address, NULL))
-FORWARD(cudaGetSymbolSize, (size_t * size, const void *symbol),
+FORWARD(cudaGetSymbolSize, (size_t *size, const void *symbol),
 	registry_variable(symbol, NULL, size))
 
 struct cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w,

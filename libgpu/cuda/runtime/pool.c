@@ -2,8 +2,8 @@
 /* Stream-ordered pools. The runtime's handles and properties are the driver's. */
 #include "libgpu/cuda/runtime/runtime.h"
 
-_Static_assert(sizeof(struct cudaMemPoolProps) == sizeof(CUmemPoolProps),
-	       "one is cast to the other");
+static_assert(sizeof(struct cudaMemPoolProps) == sizeof(CUmemPoolProps),
+	      "one is cast to the other");
 
 FORWARD(cudaDeviceGetDefaultMemPool, (cudaMemPool_t * pool, int device),
 	cuDeviceGetDefaultMemPool(pool, device))

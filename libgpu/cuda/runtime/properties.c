@@ -4,10 +4,8 @@
 
 #include "libgpu/cuda/runtime/runtime.h"
 
-#define FIELD(member, attribute)                                                         \
-	{                                                                                \
-		offsetof(struct cudaDeviceProp, member), CU_DEVICE_ATTRIBUTE_##attribute \
-	}
+#define FIELD(member, attribute) \
+	{ offsetof(struct cudaDeviceProp, member), CU_DEVICE_ATTRIBUTE_##attribute }
 
 /* Some members are size_t. Their values are never negative, so an int fills the low half. */
 static const struct {

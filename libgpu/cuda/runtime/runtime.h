@@ -37,7 +37,7 @@ bool supply_context(cudaError_t *error);
 	DEFINE_TWINS(cudaError_t, name, suffix, params, CALL(call))
 
 #define SAME_LAYOUT(ours, drivers) \
-	_Static_assert(sizeof(ours) == sizeof(drivers), #ours " is passed on as " #drivers)
+	static_assert(sizeof(ours) == sizeof(drivers), #ours " is passed on as " #drivers)
 
 /* The kernel whose host stub is @function. Anything else is taken to be a handle already. */
 CUresult registry_kernel(const void *function, CUfunction *kernel);

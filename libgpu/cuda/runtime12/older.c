@@ -12,8 +12,7 @@
 
 SAME_AS(cudaThreadExit, (void), cudaDeviceReset())
 SAME_AS(cudaThreadSynchronize, (void), cudaDeviceSynchronize())
-SAME_AS(cudaThreadGetLimit, (size_t * value, enum cudaLimit limit),
-	cudaDeviceGetLimit(value, limit))
+SAME_AS(cudaThreadGetLimit, (size_t *value, enum cudaLimit limit), cudaDeviceGetLimit(value, limit))
 SAME_AS(cudaThreadSetLimit, (enum cudaLimit limit, size_t value), cudaDeviceSetLimit(limit, value))
 SAME_AS(cudaThreadGetCacheConfig, (enum cudaFuncCache * config), cudaDeviceGetCacheConfig(config))
 SAME_AS(cudaThreadSetCacheConfig, (enum cudaFuncCache config), cudaDeviceSetCacheConfig(config))

@@ -275,7 +275,7 @@ UNARY(double, log10)
 		T exponent, mantissa = split(1 + x, &exponent);                               \
 		Bits shift = as_##Bits(1 + x) - as_##Bits(mantissa);                          \
 		T scaled = as_##T(as_##Bits(x) - shift);                                      \
-		T offset = fma(as_##T(as_##Bits((T)4) - shift), (T)0.25, (T)-1);              \
+		T offset = fma(as_##T(as_##Bits((T)4) - shift), (T)0.25, (T) - 1);            \
 		T f = scaled + offset, sum = fma(exponent, (T)M_LN2, log_near_1(f));          \
                                                                                               \
 		/* With a double's ln(2), the roundings could come to more than the bound. */ \
@@ -312,19 +312,19 @@ HELPER double sinh_tail(double square)
 			   1.6057679623801638e-10, 7.746178593018827e-13);
 }
 
-#define DEFINE_HYPERBOLIC(T, ...)                                                                \
-	UNARY(T, cosh)                                                                           \
-	{                                                                                        \
-		T quarter = quarter_exp(fabs(x));                                                \
-                                                                                                 \
-		return fma(quarter, (T)2, reciprocal(quarter) * (T)0.125);                       \
-	}                                                                                        \
-	UNARY(T, sinh)                                                                           \
-	{                                                                                        \
-		T size = fabs(x), quarter = quarter_exp(size);                                   \
-                                                                                                 \
-		return with_sign(size < 1 ? fma(sinh_tail(x * x) * (x * x), size, size) :        \
-					    fma(quarter, (T)2, reciprocal(quarter) * (T)-0.125), \
-				 x);                                                             \
+#define DEFINE_HYPERBOLIC(T, ...)                                                                  \
+	UNARY(T, cosh)                                                                             \
+	{                                                                                          \
+		T quarter = quarter_exp(fabs(x));                                                  \
+                                                                                                   \
+		return fma(quarter, (T)2, reciprocal(quarter) * (T)0.125);                         \
+	}                                                                                          \
+	UNARY(T, sinh)                                                                             \
+	{                                                                                          \
+		T size = fabs(x), quarter = quarter_exp(size);                                     \
+                                                                                                   \
+		return with_sign(size < 1 ? fma(sinh_tail(x * x) * (x * x), size, size) :          \
+					    fma(quarter, (T)2, reciprocal(quarter) * (T) - 0.125), \
+				 x);                                                               \
 	}
 EACH_REAL(DEFINE_HYPERBOLIC)

@@ -83,7 +83,7 @@ DEFINE_FMOD(double, 0x1p48)
 		T step = fabs(y), rest = fmod(fabs(x), QUOTIENTS * step);             \
 		int times = convert_int_sat_rte(quotient(rest, step));                \
                                                                                       \
-		rest = times ? fma((T)-times, step, rest) : rest;                     \
+		rest = times ? fma((T) - times, step, rest) : rest;                   \
 		if (2 * fabs(rest) > step || (2 * fabs(rest) == step && times & 1)) { \
 			times += rest < 0 ? -1 : 1;                                   \
 			rest -= with_sign(step, rest);                                \

@@ -33,7 +33,7 @@ UNARY(double, tanh)
 	}                                                                                \
 	UNARY(T, acosh)                                                                  \
 	{                                                                                \
-		T area = log1p(x - 1 + (x > LARGE ? 0 : sqrt(fma(x, x, (T)-1))));        \
+		T area = log1p(x - 1 + (x > LARGE ? 0 : sqrt(fma(x, x, (T) - 1))));      \
                                                                                          \
 		return x < 1 ? NAN : x > LARGE ? area + (T)M_LN2 : area;                 \
 	}                                                                                \
@@ -65,16 +65,16 @@ HELPER double scaled_erfc(double t)
 			    POLYNOMIAL3(t, 0.005031969925454691, -0.0007577743135517262, tail));
 }
 
-#define DEFINE_ERFC(T, end)                                                        \
-	UNARY(T, erfc)                                                             \
-	{                                                                          \
-		T size = fabs(x) > end ? end : fabs(x), square = size * size;      \
-		T rest = scaled_erfc(fma(2 * size, reciprocal(size + 4), (T)-1)) * \
-			 reciprocal(fma(size, (T)2, (T)1));                        \
-                                                                                   \
-		/* Make up for the rounding of the square. */                      \
-		rest = fma(rest, fma(-size, size, square), rest) * exp(-square);   \
-		return x < 0 ? 2 - rest : rest;                                    \
+#define DEFINE_ERFC(T, end)                                                          \
+	UNARY(T, erfc)                                                               \
+	{                                                                            \
+		T size = fabs(x) > end ? end : fabs(x), square = size * size;        \
+		T rest = scaled_erfc(fma(2 * size, reciprocal(size + 4), (T) - 1)) * \
+			 reciprocal(fma(size, (T)2, (T)1));                          \
+                                                                                     \
+		/* Make up for the rounding of the square. */                        \
+		rest = fma(rest, fma(-size, size, square), rest) * exp(-square);     \
+		return x < 0 ? 2 - rest : rest;                                      \
 	}
 DEFINE_ERFC(float, 10.1f)
 DEFINE_ERFC(double, 27.3)

@@ -152,48 +152,48 @@ UNARY(double, tan)
 	return sine(rest, quadrant) / sine(rest, quadrant + 1);
 }
 
-#define DEFINE_SINES(T, ...)                                                              \
-	UNARY(T, sin)                                                                     \
-	{                                                                                 \
-		return turned_sine(x, 0);                                                 \
-	}                                                                                 \
-	UNARY(T, cos)                                                                     \
-	{                                                                                 \
-		return turned_sine(x, 1);                                                 \
-	}                                                                                 \
-	HELPER T sine_and_cosine(T x, T *cosine)                                          \
-	{                                                                                 \
-		uint quadrant;                                                            \
-		T rest;                                                                   \
-                                                                                          \
-		if (sizeof(T) == sizeof(float) && __heddle_relaxes_math()) {              \
-			*cosine = cos(x);                                                 \
-			return sin(x);                                                    \
-		}                                                                         \
-		rest = reduce(x, &quadrant);                                              \
-		*cosine = sine(rest, quadrant + 1);                                       \
-		return sine(rest, quadrant);                                              \
-	}                                                                                 \
-	HELPER T turned_sinpi(T x, uint quarters)                                         \
-	{                                                                                 \
-		T within_1 = fma(rint(x * (T)0.5), (T)-2, x), whole = rint(2 * within_1); \
-                                                                                          \
-		return sine(fma(whole, (T)-0.5, within_1) * (T)M_PI,                      \
-			    convert_int_sat(whole) + quarters);                           \
-	}                                                                                 \
-	UNARY(T, sinpi)                                                                   \
-	{                                                                                 \
-		T value = turned_sinpi(x, 0);                                             \
-                                                                                          \
-		return value == 0 ? with_sign((T)0, x) : value;                           \
-	}                                                                                 \
-	UNARY(T, cospi)                                                                   \
-	{                                                                                 \
-		return turned_sinpi(x, 1) + 0;                                            \
-	}                                                                                 \
-	UNARY(T, tanpi)                                                                   \
-	{                                                                                 \
-		return quotient(sinpi(x), cospi(x));                                      \
+#define DEFINE_SINES(T, ...)                                                                \
+	UNARY(T, sin)                                                                       \
+	{                                                                                   \
+		return turned_sine(x, 0);                                                   \
+	}                                                                                   \
+	UNARY(T, cos)                                                                       \
+	{                                                                                   \
+		return turned_sine(x, 1);                                                   \
+	}                                                                                   \
+	HELPER T sine_and_cosine(T x, T *cosine)                                            \
+	{                                                                                   \
+		uint quadrant;                                                              \
+		T rest;                                                                     \
+                                                                                            \
+		if (sizeof(T) == sizeof(float) && __heddle_relaxes_math()) {                \
+			*cosine = cos(x);                                                   \
+			return sin(x);                                                      \
+		}                                                                           \
+		rest = reduce(x, &quadrant);                                                \
+		*cosine = sine(rest, quadrant + 1);                                         \
+		return sine(rest, quadrant);                                                \
+	}                                                                                   \
+	HELPER T turned_sinpi(T x, uint quarters)                                           \
+	{                                                                                   \
+		T within_1 = fma(rint(x * (T)0.5), (T) - 2, x), whole = rint(2 * within_1); \
+                                                                                            \
+		return sine(fma(whole, (T) - 0.5, within_1) * (T)M_PI,                      \
+			    convert_int_sat(whole) + quarters);                             \
+	}                                                                                   \
+	UNARY(T, sinpi)                                                                     \
+	{                                                                                   \
+		T value = turned_sinpi(x, 0);                                               \
+                                                                                            \
+		return value == 0 ? with_sign((T)0, x) : value;                             \
+	}                                                                                   \
+	UNARY(T, cospi)                                                                     \
+	{                                                                                   \
+		return turned_sinpi(x, 1) + 0;                                              \
+	}                                                                                   \
+	UNARY(T, tanpi)                                                                     \
+	{                                                                                   \
+		return quotient(sinpi(x), cospi(x));                                        \
 	}
 EACH_REAL(DEFINE_SINES)
 
@@ -261,44 +261,44 @@ HELPER double atan_tail(double square)
 			    -0.06666332509211019, 0.05879865489802981, -0.05249518584337663, tail);
 }
 
-#define DEFINE_ARCS(T, ...)                                                                      \
-	UNARY(T, asin)                                                                           \
-	{                                                                                        \
-		T angle = arc(fabs(x));                                                          \
-                                                                                                 \
-		return with_sign(fabs(x) > ARC_LIMIT ? fma(angle, (T)-2, (T)M_PI_2) : angle, x); \
-	}                                                                                        \
-	UNARY(T, acos)                                                                           \
-	{                                                                                        \
-		T angle = with_sign(arc(fabs(x)), x);                                            \
-                                                                                                 \
-		return fabs(x) > ARC_LIMIT ? fma(angle, (T)2, x < 0 ? (T)M_PI : 0) :             \
-					     (T)M_PI_2 - angle;                                  \
-	}                                                                                        \
-	/* The angle of a slope up to 1, or if it is @steep, of its reciprocal. */               \
-	HELPER T incline(T slope, bool steep)                                                    \
-	{                                                                                        \
-		T square = slope * slope, angle = fma(atan_tail(square) * square, slope, slope); \
-                                                                                                 \
-		return steep ? (T)M_PI_2 - angle : angle;                                        \
-	}                                                                                        \
-	UNARY(T, atan)                                                                           \
-	{                                                                                        \
-		T size = fabs(x);                                                                \
-                                                                                                 \
-		return with_sign(                                                                \
-			incline(size > 1 ? reciprocal(fmin(size, (T)0x1p60)) : size, size > 1),  \
-			x);                                                                      \
-	}                                                                                        \
-	/* As in all of these, x is the first argument. */                                       \
-	BINARY(T, atan2)                                                                         \
-	{                                                                                        \
-		T rise = fabs(x), run = fabs(y);                                                 \
-		bool steep = rise > run;                                                         \
-		T slope = quotient(steep ? run : rise, steep ? rise : run);                      \
-		T angle = incline(rise == run ? (T)(rise > 0) : slope, steep);                   \
-                                                                                                 \
-		return with_sign(signbit(y) ? (T)M_PI - angle : angle, x);                       \
+#define DEFINE_ARCS(T, ...)                                                                        \
+	UNARY(T, asin)                                                                             \
+	{                                                                                          \
+		T angle = arc(fabs(x));                                                            \
+                                                                                                   \
+		return with_sign(fabs(x) > ARC_LIMIT ? fma(angle, (T) - 2, (T)M_PI_2) : angle, x); \
+	}                                                                                          \
+	UNARY(T, acos)                                                                             \
+	{                                                                                          \
+		T angle = with_sign(arc(fabs(x)), x);                                              \
+                                                                                                   \
+		return fabs(x) > ARC_LIMIT ? fma(angle, (T)2, x < 0 ? (T)M_PI : 0) :               \
+					     (T)M_PI_2 - angle;                                    \
+	}                                                                                          \
+	/* The angle of a slope up to 1, or if it is @steep, of its reciprocal. */                 \
+	HELPER T incline(T slope, bool steep)                                                      \
+	{                                                                                          \
+		T square = slope * slope, angle = fma(atan_tail(square) * square, slope, slope);   \
+                                                                                                   \
+		return steep ? (T)M_PI_2 - angle : angle;                                          \
+	}                                                                                          \
+	UNARY(T, atan)                                                                             \
+	{                                                                                          \
+		T size = fabs(x);                                                                  \
+                                                                                                   \
+		return with_sign(                                                                  \
+			incline(size > 1 ? reciprocal(fmin(size, (T)0x1p60)) : size, size > 1),    \
+			x);                                                                        \
+	}                                                                                          \
+	/* As in all of these, x is the first argument. */                                         \
+	BINARY(T, atan2)                                                                           \
+	{                                                                                          \
+		T rise = fabs(x), run = fabs(y);                                                   \
+		bool steep = rise > run;                                                           \
+		T slope = quotient(steep ? run : rise, steep ? rise : run);                        \
+		T angle = incline(rise == run ? (T)(rise > 0) : slope, steep);                     \
+                                                                                                   \
+		return with_sign(signbit(y) ? (T)M_PI - angle : angle, x);                         \
 	}
 EACH_REAL(DEFINE_ARCS)
 

@@ -66,8 +66,8 @@ LLVMValueRef ir_declare(struct job *job, const char *name, LLVMTypeRef result, L
 			unsigned int count)
 {
 	return LLVMGetNamedFunction(job->module, name) ?:
-							 LLVMAddFunction(job->module, name,
-									 LLVMFunctionType(result, params, count, false));
+		       LLVMAddFunction(job->module, name,
+				       LLVMFunctionType(result, params, count, false));
 }
 
 LLVMValueRef ir_call(struct job *job, LLVMValueRef function, LLVMValueRef *args)

@@ -16,8 +16,8 @@ struct step_params {
 	cudaKernelNodeParams params;
 
 	step_params(unsigned int *word_, unsigned int add_)
-	    : word(word_),
-	      add(add_), args{ &word, &add }, params{ (void *)step, 1, 1, 0, args, NULL }
+	    : word(word_), add(add_), args{ &word, &add },
+	      params{ (void *)step, 1, 1, 0, args, NULL }
 	{
 	}
 };

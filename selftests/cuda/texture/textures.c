@@ -16,7 +16,7 @@ static union texel texel_at(cudaTextureObject_t texture, int form, struct query 
 
 /* The values in these tests are whole sixteenths. */
 #define EXPECT_AT(texture, form, query, want) \
-	EXPECT(texel_at(texture, form, query).real[0] * 16, (want)*16)
+	EXPECT(texel_at(texture, form, query).real[0] * 16, (want) * 16)
 
 static float *counting(size_t count, size_t first)
 {

@@ -30,8 +30,8 @@ struct input {
 	struct heddle_code_entry entry;
 	struct heddle_code code;
 	char source[8];
-	_Alignas(1 << 8) struct hopper_qmd qmd;
-	_Alignas(HOPPER_BANK_ALIGN) struct hopper_bank0 bank;
+	alignas(1 << 8) struct hopper_qmd qmd;
+	alignas(HOPPER_BANK_ALIGN) struct hopper_bank0 bank;
 	u32 words[256];
 };
 

@@ -221,7 +221,7 @@ TEST(shared_virtual_memory_holds_pointers)
 	struct node {
 		struct node *next;
 		cl_long value;
-	} * nodes;
+	} *nodes;
 	cl_long sum = 0;
 	cl_kernel kernel;
 	cl_mem buffer;

@@ -76,7 +76,7 @@ static void *opencl_alloc_pinned(size_t size)
 /* A kernel object holds its arguments, so each thread has its own. */
 static void opencl_launch(const struct launch *l, void *stream)
 {
-	static __thread cl_kernel kernels[KERNEL_COUNT];
+	static thread_local cl_kernel kernels[KERNEL_COUNT];
 	size_t local = l->block, global = local * l->grid;
 	cl_kernel *kernel = &kernels[l->kernel];
 

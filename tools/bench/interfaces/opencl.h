@@ -12,12 +12,12 @@
 #define CHECK(call) check(call, #call)
 
 /* For a call that returns an object, and takes the place for its error last. */
-#define CREATE(function, ...)                                         \
-	({                                                            \
-		cl_int error_;                                        \
-		__auto_type object_ = function(__VA_ARGS__, &error_); \
-		check(error_, #function);                             \
-		object_;                                              \
+#define CREATE(function, ...)                                  \
+	({                                                     \
+		cl_int error_;                                 \
+		auto object_ = function(__VA_ARGS__, &error_); \
+		check(error_, #function);                      \
+		object_;                                       \
 	})
 
 extern cl_device_id opencl_device;

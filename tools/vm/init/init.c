@@ -119,6 +119,7 @@ static char **receive_job(void)
 
 	clearenv();
 	wire_send(port, WIRE_READY, NULL, 0);
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the environment keeps the strings */
 	while (wire_receive(port, &frame) && frame.type != WIRE_RUN) {
 		if (frame.type == WIRE_MODULE) {
 			load_module(frame.data);

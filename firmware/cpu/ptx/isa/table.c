@@ -7,7 +7,7 @@
 /* For the names that integers and floating-point numbers share. */
 static void by_type(struct ptx_lower *l)
 {
-	static void (*const functions[][2])(struct ptx_lower * l) = {
+	static void (*const functions[][2])(struct ptx_lower *l) = {
 		[ISA_ADD] = { isa_int_add, isa_float_arithmetic },
 		[ISA_SUB] = { isa_int_add, isa_float_arithmetic },
 		[ISA_MUL] = { isa_int_multiply, isa_float_arithmetic },

@@ -43,7 +43,7 @@ static reals from_halves(uints bits)
 
 static reals from_srgb(uints codes)
 {
-	static __thread float table[256];
+	static thread_local float table[256];
 
 	for (u32 code = 0; !table[255]; code++)
 		table[code] = texel_from_srgb((float)code);

@@ -8,10 +8,7 @@
 #include "firmware/cpu/ptx/runtime/texture.h"
 #include "firmware/cpu/ptx/runtime/watch.h"
 
-#define SYMBOL(name)        \
-	{                   \
-#name, name \
-	}
+#define SYMBOL(name) { #name, name }
 
 const void *ptx_runtime_symbol(const char *name)
 {

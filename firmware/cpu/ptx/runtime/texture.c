@@ -113,7 +113,7 @@ static const void *table_entry(const struct ptx_context *context, u64 table, u32
 /* NULL if the handle is not valid. */
 static const struct view *find_view(const struct ptx_context *context, u32 handle)
 {
-	static __thread struct view cache[CACHED_VIEWS];
+	static thread_local struct view cache[CACHED_VIEWS];
 	const struct ptx_textures *tables = &context->launch.textures;
 	struct view *view = &cache[handle % CACHED_VIEWS];
 	struct hopper_texture header;
