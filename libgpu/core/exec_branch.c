@@ -74,7 +74,9 @@ static gpu_status take(const struct branch *branch, gpu_stream *stream)
 	gpu_status status = GPU_OK;
 
 	for (gpu_exec *body; !status && (body = choose(branch));) {
-		status = gpu_exec_launch(body, stream) ?: stream_drain(stream);
+		status = context_status_since(branch->context, call_faults) ?:
+				 gpu_exec_launch(body, stream)		    ?:
+									      stream_drain(stream);
 		if (branch->kind != GPU_BRANCH_WHILE)
 			break;
 	}
@@ -85,7 +87,7 @@ static void take_in_call(gpu_status status, void *data)
 {
 	struct branch *branch = data;
 	gpu_context *context = branch->context;
-	unsigned int faults = context->faults;
+	unsigned int faults = call_faults;
 	gpu_stream *stream;
 
 	if (!status && choose(branch)) {

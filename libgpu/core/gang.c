@@ -192,7 +192,7 @@ gpu_status gpu_kernel_cluster_occupancy(gpu_kernel *kernel, gpu_context *context
 	status = choose_cluster(context, loaded, &shape);
 	if (!status)
 		*clusters = shape.cluster[0] ? resident_blocks(context, loaded, &shape) /
-						       cluster_blocks(&shape) :
+						       (cluster_blocks(&shape) ?: 1) :
 					       0;
 	context_unlock(context);
 	return status;

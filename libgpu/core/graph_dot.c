@@ -55,7 +55,7 @@ static void write_nodes(FILE *file, gpu_graph *graph)
 	for (u32 i = 0; i < graph_nodes(graph)->count; i++) {
 		const gpu_node *node = graph->nodes.at[i];
 
-		if (node->children)
+		if (node->child_count)
 			fprintf(file, "subgraph cluster%zu {\n", node->id);
 		fprintf(file, "n%zu [label=\"", node->id);
 		write_label(file, &node->work->what);
@@ -65,7 +65,7 @@ static void write_nodes(FILE *file, gpu_graph *graph)
 			write_nodes(file, node->children[j]);
 			fputs("}\n", file);
 		}
-		if (node->children)
+		if (node->child_count)
 			fputs("}\n", file);
 		for (u32 j = 0; j < node->after.count; j++)
 			fprintf(file, "n%zu -> n%zu;\n", node->after.at[j]->id, node->id);

@@ -172,7 +172,7 @@ static gpu_status peek(gpu_kernel *kernel, gpu_context *context,
 	gpu_status status;
 
 	*result = &last.copy;
-	if (kernel && last.kernel == kernel && last.context == context &&
+	if (last.copy.facts && last.kernel == kernel && last.context == context &&
 	    last.version == kernels_version)
 		return handle_check(&context_pool, context) ?: context_status(context);
 	status = enter(kernel, context, &loaded);

@@ -55,6 +55,7 @@ struct gpu_stream {
 	bool calling;
 	struct call call;
 	gpu_status call_status;
+	unsigned int call_faults;
 	struct job job;
 
 	u64 epoch; /* 0 unless it is in the busy list */
@@ -133,6 +134,12 @@ gpu_status stream_record_wait(gpu_stream *stream, struct ticket ticket);
  */
 gpu_status stream_call_owning(gpu_stream *stream, void (*function)(gpu_status status, void *data),
 			      void *data);
+
+/*
+ * In a host call: the context's count of faults when its status was decided. A call that goes on
+ * for long compares with this, since a fault may come and be recovered from between two looks.
+ */
+extern thread_local unsigned int call_faults;
 
 /* The end of the work recorded so far. */
 static inline struct ticket stream_ticket(gpu_stream *stream)

@@ -103,6 +103,8 @@ static void complete_on_cpu(gpu_stream *stream)
 	atomic_store_explicit(&stream->signals->timeline, stream->submitted, memory_order_release);
 }
 
+thread_local unsigned int call_faults;
+
 static void run_call(struct job *job)
 {
 	gpu_stream *stream = container_of(job, gpu_stream, job);
@@ -111,6 +113,7 @@ static void run_call(struct job *job)
 	bool followed;
 
 	console_flush(&context->console);
+	call_faults = stream->call_faults;
 	in_callback = stream->call.users;
 	stream->call.function(stream->call_status, stream->call.data);
 	in_callback = false;
@@ -135,6 +138,7 @@ static void start_call(gpu_stream *stream, const struct command *command)
 	stream->call = command->call;
 	stream->call_status =
 		stream->submitted < stream->dropped ? stream->context->last_fault : GPU_OK;
+	stream->call_faults = stream->context->faults;
 	stream->job.run = run_call;
 	stream->calling = workers_submit(&stream->job);
 }

@@ -77,7 +77,7 @@ static gpu_status look(const struct watch *watch, u64 *found)
 static void poll_word(gpu_status status, void *data)
 {
 	struct watch *watch = data;
-	unsigned int faults = watch->context->faults;
+	unsigned int faults = call_faults;
 	u64 start = now_ns(), found = 0;
 	bool was_healthy = !status;
 

@@ -50,7 +50,7 @@ static size_t count_lines(const char *text)
 {
 	size_t count = 0;
 
-	while ((text = strchr(text, '\n')) && ++text)
+	for (; (text = strchr(text, '\n')); text++)
 		count++;
 	return count;
 }

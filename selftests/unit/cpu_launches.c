@@ -473,5 +473,5 @@ TEST(cached_code_needs_no_compiler)
 	CHECK_EQ(load_kernel("", ""), GPU_ERROR_NO_COMPILER);
 	CHECK(strstr(diag_get(), "LLVM"));
 	snprintf(command, sizeof(command), "rm -r %s", folder);
-	CHECK(!system(command));
+	CHECK(!system(command)); /* NOLINT(bugprone-command-processor): the name is mkdtemp's */
 }
