@@ -226,19 +226,31 @@ CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool pool, CUmemLo
 				     CU_MEM_ACCESS_FLAGS_PROT_NONE);
 }
 
+/* Drops the lock. A destroyed pool keeps its guests until its last allocation is freed. */
+static void unlock_and_retire(CUmemoryPool pool)
+{
+	struct CUmemPoolHandle_st last;
+	bool ends = !pool->live && !VALUE(pool, USED_MEM_CURRENT);
+
+	if (ends) {
+		last = *pool;
+		pool->guests = 0;
+	}
+	pthread_mutex_unlock(&lock);
+	for (CUdevice guest = 0; ends && guest < MAX_DEVICES; guest++)
+		set_guest(&last, guest, false);
+}
+
 CUresult cuMemPoolDestroy(CUmemoryPool pool)
 {
 	TRY(pool_check(pool));
 	if (pool < pools + DEFAULT_POOLS)
 		return CUDA_ERROR_INVALID_VALUE;
-	/* Allocations that outlive it keep their guests. */
-	for (CUdevice guest = 0; guest < MAX_DEVICES && !VALUE(pool, USED_MEM_CURRENT); guest++)
-		set_guest(pool, guest, false);
 	pthread_mutex_lock(&lock);
 	if (chosen[index_of(pool)] == pool)
 		chosen[index_of(pool)] = NULL;
 	pool->live = false;
-	pthread_mutex_unlock(&lock);
+	unlock_and_retire(pool);
 	return CUDA_SUCCESS;
 }
 
@@ -303,7 +315,7 @@ static bool account(CUmemoryPool pool, s64 change)
 		VALUE(pool, USED_MEM_HIGH) = max_u64(VALUE(pool, USED_MEM_HIGH), used);
 		VALUE(pool, RESERVED_MEM_HIGH) = max_u64(VALUE(pool, RESERVED_MEM_HIGH), used);
 	}
-	pthread_mutex_unlock(&lock);
+	unlock_and_retire(pool);
 	return fits;
 }
 

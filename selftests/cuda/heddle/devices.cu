@@ -125,6 +125,31 @@ TEST(devices_reach_their_peers_and_pools)
 	EXPECT(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
 }
 
+TEST(access_to_a_destroyed_pool_ends_with_its_last_allocation)
+{
+	cudaMemAccessDesc access = { { cudaMemLocationTypeDevice, 1 },
+				     cudaMemAccessFlagsProtReadWrite };
+	cudaMemPoolProps properties = {};
+	cudaMemPool_t pool;
+	int *plain, *pooled;
+
+	use_three_devices("0,1,2");
+	properties.allocType = cudaMemAllocationTypePinned;
+	properties.location.type = cudaMemLocationTypeDevice;
+	OK(cudaMalloc(&plain, sizeof(int)));
+	OK(cudaMemPoolCreate(&pool, &properties));
+	OK(cudaMemPoolSetAccess(pool, &access, 1));
+	OK(cudaMallocFromPoolAsync(&pooled, sizeof(int), pool, NULL));
+	OK(cudaMemPoolDestroy(pool));
+
+	OK(cudaSetDevice(1));
+	add_one<<<1, 1>>>(pooled);
+	OK(cudaFreeAsync(pooled, NULL));
+	OK(cudaDeviceSynchronize());
+	add_one<<<1, 1>>>(plain);
+	EXPECT(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
+}
+
 TEST(device_is_chosen_by_a_list_or_by_properties)
 {
 	cudaDeviceProp last, wanted = {};
