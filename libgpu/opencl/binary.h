@@ -11,6 +11,8 @@
  *	local *			a 64-bit offset in the launch's dynamic shared memory
  *	image, sampler		64 bits that only the builtins interpret
  *
+ * An empty struct is one byte. An entry whose name PTX cannot take has KERNEL_ALIAS instead.
+ *
  * One NDRange may take several launches, since a grid is limited in size and its blocks are all
  * alike. A block is a work-group. The work-item functions add corrections to what the hardware
  * says, and each one that a kernel's code uses is a further 64-bit parameter. In a plain launch,
@@ -26,6 +28,7 @@
 
 #define BINARY_MAGIC "HeddleCL"
 #define BINARY_VERSION 1
+#define KERNEL_ALIAS "__heddle_kernel_%u" /* with its place among the kernels */
 #define PLAIN_ZERO "/*plain: 0*/" /* the mark, which a register and a semicolon follow */
 
 enum {

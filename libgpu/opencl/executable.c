@@ -120,6 +120,17 @@ void executable_put(struct executable *executable)
 	free(executable);
 }
 
+static gpu_status look_up(gpu_module *module, const struct entry *entry, gpu_kernel **kernel)
+{
+	gpu_status status = gpu_module_kernel(module, entry->name, kernel);
+	char alias[32];
+
+	if (status != GPU_ERROR_NOT_FOUND)
+		return status;
+	snprintf(alias, sizeof(alias), KERNEL_ALIAS, (u32)(entry->info - entry->binary->kernels));
+	return gpu_module_kernel(module, alias, kernel);
+}
+
 static gpu_status load_plain(const char *ptx, gpu_context *context, gpu_module **module)
 {
 	char *text = strdup(ptx);
@@ -150,7 +161,7 @@ static gpu_status write_bounded(struct executable *executable, const char *ptx,
 
 		if (!end)
 			break;
-		status = gpu_module_kernel(executable->modules[PLAIN], entry->name, &kernel) ?:
+		status = look_up(executable->modules[PLAIN], entry, &kernel) ?:
 				 gpu_kernel_describe(kernel, context, &info);
 		if (status)
 			return status;
@@ -223,7 +234,7 @@ static gpu_status find_kernel(struct entry *entry, enum form form, gpu_stream *s
 	if (*kernel)
 		return GPU_OK;
 	status = find_module(entry->executable, form, context_of(stream), &module) ?:
-			 gpu_module_kernel(module, entry->name, kernel);
+			 look_up(module, entry, kernel);
 	if (!status)
 		entry->kernels[form] = *kernel;
 	return status;

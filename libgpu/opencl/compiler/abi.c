@@ -5,6 +5,7 @@
  * optimised, the calls that remain say which parameters each kernel needs. Its body then moves to
  * a function that has them.
  */
+#include <ctype.h>
 #include <llvm-c/DebugInfo.h>
 
 #include "libgpu/opencl/compiler/compiler.h"
@@ -143,8 +144,12 @@ static LLVMValueRef byte_pair(struct job *job, LLVMValueRef bits, LLVMTypeRef ty
 	return pair;
 }
 
-static LLVMTypeRef passed_as(struct job *job, LLVMValueRef param)
+static LLVMTypeRef passed_as(struct job *job, LLVMValueRef kernel, unsigned int index)
 {
+	LLVMValueRef param = LLVMGetParam(kernel, index);
+
+	if (!describe_param_size(job, kernel, index))
+		return LLVMInt8TypeInContext(job->context);
 	if (is_local(param))
 		return LLVMInt64TypeInContext(job->context);
 	return is_byte_pair(LLVMTypeOf(param)) ? LLVMInt16TypeInContext(job->context) :
@@ -174,8 +179,8 @@ static LLVMValueRef make_entry(struct job *job, LLVMValueRef kernel, u32 correct
 	LLVMValueRef entry;
 
 	for (unsigned int i = 0; i < count; i++)
-		types[i] = i < args ? passed_as(job, LLVMGetParam(kernel, i)) :
-				      LLVMInt64TypeInContext(job->context);
+		types[i] =
+			i < args ? passed_as(job, kernel, i) : LLVMInt64TypeInContext(job->context);
 	ir_rename(kernel, "");
 	entry = ir_declare(job, name, LLVMVoidTypeInContext(job->context), types, count);
 	LLVMSetFunctionCallConv(entry, LLVMPTXKernelCallConv);
@@ -190,7 +195,9 @@ static LLVMValueRef make_entry(struct job *job, LLVMValueRef kernel, u32 correct
 	for (unsigned int i = 0; i < args; i++) {
 		LLVMValueRef old = LLVMGetParam(kernel, i), value = LLVMGetParam(entry, i);
 
-		if (is_local(old))
+		if (!describe_param_size(job, kernel, i))
+			value = LLVMConstNull(LLVMTypeOf(old));
+		else if (is_local(old))
 			value = local_pointer(job, value);
 		else if (is_byte_pair(LLVMTypeOf(old)))
 			value = byte_pair(job, value, LLVMTypeOf(old));
@@ -257,6 +264,36 @@ static void finish_kernel(struct job *job, struct description *description, LLVM
 		LLVMDeleteFunction(function);
 }
 
+/* PTX has only ASCII, and NVIDIA's assembler keeps these words for itself. */
+static bool name_is_refused(LLVMValueRef value)
+{
+	static const char *const words[] = { "_", "A7", "WARP_SZ", "function_name", "inlined_at" };
+	const char *name = ir_name(value);
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (!strcmp(name, words[i]))
+			return true;
+	while (*name && isascii(*name))
+		name++;
+	return *name;
+}
+
+static void replace_refused_names(struct job *job)
+{
+	unsigned int kernels = 0;
+
+	for_each_function(function, job->module) {
+		bool entry = LLVMGetFunctionCallConv(function) == LLVMPTXKernelCallConv;
+
+		if (name_is_refused(function))
+			ir_rename(function, entry ? job_print(job, KERNEL_ALIAS, kernels) : "");
+		kernels += entry;
+	}
+	for_each_variable(variable, job->module)
+		if (name_is_refused(variable))
+			ir_rename(variable, "");
+}
+
 void abi_finish(struct job *job, struct description *description)
 {
 	lower_unless_plain(job);
@@ -265,4 +302,5 @@ void abi_finish(struct job *job, struct description *description)
 			finish_kernel(job, description, function);
 	for_each_call(call, LLVMGetNamedFunction(job->module, CORRECTION))
 		job_error(job, "the function '%s' is recursive", ir_name(ir_caller(call)));
+	replace_refused_names(job);
 }

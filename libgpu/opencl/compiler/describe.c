@@ -115,7 +115,7 @@ static void classify(struct binary_arg *arg, u64 space, const char *base_type, c
 		arg->kind = ARG_SAMPLER;
 }
 
-static u64 size_of_param(struct job *job, LLVMValueRef function, unsigned int index)
+u64 describe_param_size(struct job *job, LLVMValueRef function, unsigned int index)
 {
 	LLVMAttributeRef copied =
 		LLVMGetEnumAttributeAtIndex(function, index + 1, ir_attribute("byval"));
@@ -140,7 +140,7 @@ static void describe_args(struct job *job, struct description *description,
 	kernel->arg_count = LLVMCountParams(function);
 	kernel->flags |= names ? KERNEL_ARG_INFO : 0;
 	for (unsigned int i = 0; i < kernel->arg_count; i++) {
-		u64 size = size_of_param(job, function, i);
+		u64 size = describe_param_size(job, function, i);
 		struct binary_arg arg = {
 			.offset = align_up(end, size % 8 ? max_u64(size & -size, 1) : 8),
 			.size = size,
@@ -152,7 +152,7 @@ static void describe_args(struct job *job, struct description *description,
 			 text_of(job, base_types, i), text_of(job, access, i),
 			 text_of(job, qualifiers, i));
 		obstack_grow(&description->args, &arg, sizeof(arg));
-		end = arg.offset + size;
+		end = arg.offset + max_u64(size, 1);
 	}
 	kernel->params_size = end;
 	if (end > MAX_PARAMS_SIZE)

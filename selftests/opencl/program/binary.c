@@ -131,6 +131,38 @@ TEST(nvidias_assembler_accepts_the_code)
 	}
 }
 
+TEST(names_and_arguments_that_ptx_lacks_work)
+{
+	static const char source[] =
+		"struct none {}; constant int WARP_SZ[] = { 1, 20, 300 };\n"
+		"__attribute__((noinline)) int inlined_at(int i) { return WARP_SZ[i]; }\n"
+		"kernel void plain(global int *out, struct none n) { *out += inlined_at(*out & 1); }\n"
+		"kernel void function_name(global int *out, struct none n) { *out += inlined_at(2); }\n"
+		"kernel void größe(global int *out, struct none n) { *out *= 2; }\n";
+	static const char *const names[] = { "plain", "function_name", "größe" };
+	struct binary *binary;
+	cl_program program;
+	size_t size;
+	cl_mem out;
+
+	start();
+	program = build_program(source, "");
+	out = buffer_of(&(int){ 1 }, sizeof(int));
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		cl_kernel kernel = MAKE(clCreateKernel, program, names[i]);
+
+		SET_ARG(kernel, 0, out);
+		OK(clSetKernelArg(kernel, 1, 0, &i));
+		/* An offset takes the program's other form. */
+		OK(clEnqueueNDRangeKernel(queue, kernel, 1, &i, &(size_t){ 1 }, NULL, NO_EVENTS));
+	}
+	CHECK(buffer_equals(out, (int[]){ 642 }));
+	binary = (void *)binary_of(program, &size);
+	if (!access(PTXAS, X_OK))
+		check_assembles(binary_at(binary, binary->code));
+	free(binary);
+}
+
 TEST(stored_objects_and_libraries_link)
 {
 	const char *name = "lib/scale.h";
