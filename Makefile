@@ -22,11 +22,10 @@ JOBS := $(shell nproc)
 ifndef CUDA_HOME
 CUDA_HOME := $(or $(shell tools/find_toolkit.sh),$(O)/cuda)
 endif
-NVCC := $(shell nvcc --version 2>/dev/null | grep -q 'release 13\.' && command -v nvcc)
-CUDA_HOME ?= $(or $(patsubst %/bin/nvcc,%,$(realpath $(PATH_NVCC))),$(O)/cuda)
 NVCC := $(CUDA_HOME)/bin/nvcc
 # libcudart.so.12 is built if this has CUDA 12.9's headers, which `make setup` installs.
 CUDA12_HOME ?= $(O)/cuda12
+LLVM_PREFIX ?= /usr/lib/llvm-19
 
 ifneq ($(shell echo '__GNUC__ >= 16' | $(CC) -E -P - 2>/dev/null | { read -r test && echo $$(($$test)); }),1)
 # sudo has a PATH of its own, and installing what is built needs no compiler.

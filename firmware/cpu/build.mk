@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 
--include firmware/cpu/ptx/build.mk
+include firmware/cpu/ptx/build.mk
 
 PACKAGES += libseccomp-dev
 

@@ -4,9 +4,6 @@ CHECK_DATA := $(O)/selftests/data/check
 
 TESTS += $(call test_programs,check,sh) $(CHECK_DATA)/bugs $(CHECK_DATA)/module
 
-$(O)/selftests/check/%: selftests/check/%.sh | $(O)/selftests/tap.sh
-	$(call step,COPY) install -m 755 $< $@
-
 # The software GPU needs no machine code. Tests read the source, to know the lines.
 $(CHECK_DATA)/bugs: selftests/check/bugs.cu $(wildcard selftests/check/*.cuh)
 	$(call step,NVCC) cp $^ $(@D) && \

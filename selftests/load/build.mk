@@ -2,7 +2,7 @@
 
 TESTS += $(call test_programs,load,c)
 $(O)/selftests/load/%: $(O)/obj/selftests/load/%.o $(HARNESS) $(LIBGPU)
-	$(call link,-L$(O)/lib -lgpu -Xlinker -rpath='$$ORIGIN/../../lib')
+	$(call link,$(TEST_LIBGPU))
 
 # The stress test again, with a copy of the core that a sanitizer watches.
 SANITIZED := $(patsubst $(O)/obj/%,%,$(call objects,libgpu/core libgpu/util)) selftests/load/stress.o

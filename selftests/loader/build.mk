@@ -9,7 +9,7 @@ $(O)/selftests/loader/%: $(O)/obj/selftests/loader/%.o $(call objects,selftests/
 		$(HARNESS) $(LOADER) $(UTIL)
 	$(call link,$(LOADER_LIBS))
 $(O)/selftests/loader/execute: $(O)/obj/selftests/loader/execute.o $(HARNESS) $(LIBGPU)
-	$(call link,-L$(O)/lib -lgpu -Xlinker -rpath='$$ORIGIN/../../lib')
+	$(call link,$(TEST_LIBGPU))
 
 # $(call loader_data,FILE,SOURCES,NVCC FLAGS)
 define loader_data

@@ -13,9 +13,7 @@ endef
 $(foreach test,$(OPENCL_TESTS),$(eval $(call opencl_test,$(test))))
 
 TESTS += $(O)/selftests/opencl/declarations
-$(O)/selftests/opencl/declarations: selftests/opencl/declarations.sh \
-		| $(O)/selftests/tap.sh $(O)/selftests/data/opencl_language
-	$(call step,COPY) install -m 755 $< $@
+$(O)/selftests/opencl/declarations: | $(O)/selftests/data/opencl_language
 $(O)/selftests/data/opencl_language: libgpu/opencl/language.h $(OPENCL_BUILTINS)
 	$(call step,GEN) printf "llvm='%s'\ndefined='%s'\nfeatures='%s'\n" $(LLVM_PREFIX)/bin \
 		$(OPENCL_BUILTINS:$(O)/%=%) "$$(echo 'LANGUAGE_EXTENSIONS(X) LANGUAGE_FEATURES(X)' | \

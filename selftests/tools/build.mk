@@ -7,11 +7,6 @@ TESTS += $(call test_programs,tools,sh) $(addprefix $(TOOLS_DATA)/,rpath runpath
 	needs-libcublas.so.0 needs-libcudart.so.11.0 traced nvrtc)
 TEST_PACKAGES += jq
 
-$(O)/selftests/tools/%: selftests/tools/%.sh | $(O)/selftests/tap.sh
-	$(call step,COPY) install -m 755 $< $@
-$(O)/selftests/tap.sh: selftests/tap.sh
-	$(call step,COPY) cp $< $@
-
 $(TOOLS_DATA)/rpath: TAGS := --disable-new-dtags
 $(TOOLS_DATA)/runpath: TAGS := --enable-new-dtags
 $(TOOLS_DATA)/rpath $(TOOLS_DATA)/runpath: $(O)/obj/selftests/tools/programs/where.o

@@ -2,7 +2,6 @@
 
 PACKAGES += llvm-19-dev
 
-LLVM_PREFIX ?= /usr/lib/llvm-19
 PTX_FOLDERS := firmware/cpu/ptx firmware/cpu/ptx/isa
 $(foreach folder,$(PTX_FOLDERS),$(eval CPPFLAGS_$(folder) := -isystem $(LLVM_PREFIX)/include))
 

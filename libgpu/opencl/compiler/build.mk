@@ -2,7 +2,6 @@
 
 PACKAGES += llvm-19-dev libclang-19-dev libclang-cpp19-dev libclang-common-19-dev llvm-spirv-15
 
-LLVM_PREFIX ?= /usr/lib/llvm-19
 CPPFLAGS_libgpu/opencl/compiler := -isystem $(LLVM_PREFIX)/include \
 	-DBASE_HEADER='"$(LLVM_PREFIX)/lib/clang/19/include/opencl-c-base.h"'
 
