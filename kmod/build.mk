@@ -4,8 +4,9 @@
 #   make module [KERNEL=stable|newest|FOLDER]   build it, getting Debian's kernel if need be
 
 KERNEL ?= stable
-# Debian's kernel names the compiler that built it.
-TEST_PACKAGES += gcc-12 sparse perl xz-utils
+# Debian's kernel names the compiler that built it, and `heddle vm` builds the module.
+PACKAGES += gcc-12
+TEST_PACKAGES += sparse perl xz-utils
 
 MODULE_SOURCES := Kbuild kmod/build.sh $(wildcard kmod/*.[ch] uapi/heddle_*.h)
 # Parts of the kernel's source that are GPL, and so are fetched rather than kept here.

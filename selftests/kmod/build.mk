@@ -25,7 +25,7 @@ $(O)/selftests/kmod/guest: $(KMOD_TESTS) $(O)/kmod/stable.ok
 TESTS += $(O)/selftests/kmod/guest
 
 test-kernel-newest test-kernel-debug: test-kernel-%:
-	$(Q)tools/setup.sh $(PACKAGES) $(TEST_PACKAGES) $(if $(filter debug,$*),$(DEBUG_KERNEL_PACKAGES))
+	$(Q)$(SETUP) $(PACKAGES) $(TEST_PACKAGES) $(if $(filter debug,$*),$(DEBUG_KERNEL_PACKAGES))
 	$(Q)$(MAKE) --no-print-directory -j$(JOBS) all $(KMOD_TESTS)
 	$(Q)selftests/kmod/guest.sh $(O) $*
 

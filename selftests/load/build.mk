@@ -9,9 +9,11 @@ SANITIZED := $(patsubst $(O)/obj/%,%,$(call objects,libgpu/core libgpu/util)) se
 
 define sanitized_stress
 TESTS += $(O)/selftests/load/stress-$(1)
-$(O)/obj/$(1)/%.o: %.c | $(BUILTIN_CUBIN)
+$(O)/obj/$(1)/%.o: %.c
 	$$(call step,CC) $(CC) $$(call cppflags,$$<) $(BASE_CFLAGS) -O1 -g -fsanitize=$(1) -MMD -MP \
 		-c -o $$@ $$<
+$(O)/obj/$(1)/libgpu/core/builtin.o: $(BUILTIN_CUBIN)
+$(O)/obj/$(1)/libgpu/core/routines.o: $(ROUTINES_CUBIN)
 $(O)/selftests/load/stress-$(1): $(addprefix $(O)/obj/$(1)/,$(SANITIZED)) $(HARNESS) $(LOADER) \
 		$(BACKENDS)
 	$$(call link,-fsanitize=$(1) $$(LOADER_LIBS) $$(BACKEND_LIBS) $$(DEMANGLER_LIBS))

@@ -16,7 +16,7 @@ $(O)/lib/heddle/cpubench.cl: tools/cpubench/kernels.cl
 	$(call step,CP) cp $< $@
 
 cpubench:
-	$(Q)tools/setup.sh $(PACKAGES) $(CPUBENCH_PACKAGES)
+	$(Q)$(SETUP) $(PACKAGES) $(CPUBENCH_PACKAGES)
 	$(Q)$(MAKE) --no-print-directory -j$(JOBS) all $(CPUBENCH)
 	$(Q)$(firstword $(CPUBENCH)) $(PEERS)
 
