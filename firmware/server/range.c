@@ -4,12 +4,11 @@
 #include <errno.h>
 #include <search.h>
 
-/* Ranges that overlap are equal. */
 static int compare(const void *left, const void *right)
 {
 	const struct range *a = left, *b = right;
 
-	return (a->start >= b->start + b->size) - (b->start >= a->start + a->size);
+	return range_compare(a->start, a->size, b->start, b->size);
 }
 
 int range_insert(struct range_set *set, struct range *range)

@@ -141,15 +141,3 @@ const struct program_variable *program_find_variable(const struct program *progr
 
 	return slot->name ? &program->variables[slot->index] : NULL;
 }
-
-/* Only faults need this, so it has no index. */
-const struct program_kernel *program_kernel_at(const struct program *program, u64 address)
-{
-	for (u32 i = 0; i < program->kernel_count; i++) {
-		const struct program_kernel *kernel = &program->kernels[i];
-
-		if (address == kernel->address || address - kernel->address < kernel->code_size)
-			return kernel;
-	}
-	return NULL;
-}

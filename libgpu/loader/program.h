@@ -122,7 +122,6 @@ const struct program_kernel *program_kernels(const struct program *program, u32 
 
 /* NULL if there is none. */
 const struct program_kernel *program_find_kernel(const struct program *program, const char *name);
-const struct program_kernel *program_kernel_at(const struct program *program, u64 address);
 const struct program_variable *program_find_variable(const struct program *program,
 						     const char *name);
 

@@ -63,7 +63,7 @@ static bool is_ptx(const char *text)
 			text = strstr(text + 2, "*/");
 			text = text ? text + 2 : NULL;
 		} else {
-			return !strncmp(text, ".version", strlen(".version"));
+			return has_prefix(text, ".version");
 		}
 	}
 	return false;

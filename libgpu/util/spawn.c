@@ -13,7 +13,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -58,7 +57,7 @@ static void choose_environment(struct launch *launch)
 
 	for (char **variable = environ; variable && *variable; variable++)
 		for (size_t i = 0; i < ARRAY_SIZE(prefixes) && count < MAX_VARIABLES; i++)
-			if (!strncmp(*variable, prefixes[i], strlen(prefixes[i])))
+			if (has_prefix(*variable, prefixes[i]))
 				launch->environment[count++] = *variable;
 }
 

@@ -86,14 +86,10 @@ EACH_FORM(variables)
 
 EACH_FORM(lookups)
 {
-	const struct program_kernel *kernel = fake_kernel("calls");
-
+	CHECK(program_find_kernel(fake.program, "calls"));
 	CHECK(!program_find_kernel(fake.program, "counter"));
 	CHECK(!program_find_kernel(fake.program, "_Z5inneri"));
 	CHECK(!program_find_variable(fake.program, "calls"));
-	CHECK(program_kernel_at(fake.program, kernel->address) == kernel);
-	CHECK(program_kernel_at(fake.program, kernel->address + kernel->code_size - 16) == kernel);
-	CHECK(!program_kernel_at(fake.program, 0));
 }
 
 EACH_FORM(kernels_with_textures_and_surfaces_are_supported)

@@ -4,8 +4,6 @@
 #include <err.h>
 #include <fcntl.h>
 #include <gpu/gpu.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -13,6 +11,7 @@
 #include "libgpu/core/check.h"
 #include "libgpu/util/demangle.h"
 #include "libgpu/util/text.h"
+#include "libgpu/util/thread.h"
 #include "tools/heddle/heddle.h"
 
 #define MAX_SHOWN (HEDDLE_MAX_FINDINGS - 1)
@@ -89,7 +88,6 @@ static void *read_findings(void *argument)
 int check_program(char **argv, bool force, const char *device)
 {
 	struct findings findings = { 0 };
-	sigset_t all, before;
 	int ends[2], status;
 	pthread_t reader;
 
@@ -98,11 +96,8 @@ int check_program(char **argv, bool force, const char *device)
 		err(EXIT_CANNOT_PREPARE, "cannot make a pipe");
 	publish_descriptor(CHECK_VARIABLE, ends[1]);
 	findings.from = need(fdopen(ends[0], "r"));
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	if (pthread_create(&reader, NULL, read_findings, &findings))
+	if (thread_start(&reader, "heddle-findings", read_findings, &findings))
 		errx(EXIT_CANNOT_PREPARE, "cannot start a thread");
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 
 	status = run_and_wait(argv, force, false);
 	close(ends[1]);

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libgpu/util/io.h"
 #include "tools/heddle/heddle.h"
 #include "tools/heddle/timeline.h"
 #include "tools/heddle/tracepoints.h"
@@ -44,10 +45,9 @@ static void open_output(struct session *session)
 
 static void create_buffer(struct session *session)
 {
-	int fd = memfd_create("heddle-trace", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	int fd = memfd_create_fixed("heddle-trace", session->size);
 
-	if (fd < 0 || ftruncate(fd, session->size) ||
-	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW))
+	if (fd < 0)
 		err(EXIT_CANNOT_PREPARE, "cannot make memory to record in");
 	session->header = mmap(NULL, session->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (session->header == MAP_FAILED)

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <getopt.h>
 #include <libgen.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +12,8 @@
 
 #include "libgpu/util/diag.h"
 #include "libgpu/util/install.h"
+#include "libgpu/util/number.h"
+#include "libgpu/util/thread.h"
 #include "tools/vm/vm.h"
 #include "tools/vm/wire.h"
 
@@ -39,13 +40,12 @@ static const char usage[] =
 static const char *const kernel_complaints[] = { "WARNING:", "BUG:", "Call Trace:", "UBSAN:",
 						 "INFO: task" };
 
-static unsigned int parse_count(const char *option, unsigned long least, unsigned long most)
+static unsigned int parse_count(const char *option, u32 least, u32 most)
 {
-	char *end;
-	unsigned long value = strtoul(optarg, &end, 10);
+	u64 value;
 
-	if (end == optarg || *end || value < least || value > most)
-		errx(VM_FAILED, "--%s takes a number from %lu to %lu", option, least, most);
+	if (!number_parse(optarg, false, least, most, &value))
+		errx(VM_FAILED, "--%s takes a number from %u to %u", option, least, most);
 	return value;
 }
 
@@ -162,14 +162,11 @@ static void send_job(const struct vm *vm, unsigned int boot)
 	wire_send(vm->port, WIRE_RUN, NULL, 0);
 }
 
+/* It takes no signals, so a read from the background and a write to a dead guest just fail. */
 static void *send_input(void *argument)
 {
 	const struct vm *vm = argument;
-	sigset_t all;
 
-	/* With these blocked, a read from the background and a write to a dead guest just fail. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, NULL);
 	while (wire_forward(vm->port, WIRE_STDIN, STDIN_FILENO))
 		;
 	return NULL;
@@ -191,7 +188,7 @@ static int converse(struct vm *vm)
 				return -1;
 			send_job(vm, boots++);
 			/* What one boot left unread would confuse the next. */
-			if (vm->reboots || pthread_create(&thread, NULL, send_input, vm))
+			if (vm->reboots || thread_start(&thread, "heddle-input", send_input, vm))
 				wire_send(vm->port, WIRE_STDIN, NULL, 0);
 			break;
 		case WIRE_STDOUT:

@@ -64,7 +64,7 @@ int ptx_pick(struct ptx_lower *l, const char *list)
 	return -1;
 }
 
-LLVMTypeRef ptx_lanes_of(struct ptx_lower *l, LLVMTypeRef scalar)
+static LLVMTypeRef ptx_lanes_of(struct ptx_lower *l, LLVMTypeRef scalar)
 {
 	return l->lanes == 1 ? scalar : LLVMVectorType(scalar, l->lanes);
 }

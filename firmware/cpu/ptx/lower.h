@@ -71,8 +71,6 @@ bool ptx_has(struct ptx_lower *l, const char *modifier);
 /* The position in a list such as "rn rz rm rp" of its first unread modifier there, or -1. */
 int ptx_pick(struct ptx_lower *l, const char *list);
 
-/* @scalar in each lane. */
-LLVMTypeRef ptx_lanes_of(struct ptx_lower *l, LLVMTypeRef scalar);
 /* In each lane, a float for .f32, a double for .f64, and for all others an integer of that size. */
 LLVMTypeRef ptx_llvm_type(struct ptx_lower *l, enum ptx_type type);
 /* A constant of that type with @bits in each lane. */

@@ -30,7 +30,7 @@ static struct symbol *new_symbol(struct parser *p, struct token name, enum space
 	return symbol;
 }
 
-struct symbol *parser_declare(struct parser *p, struct token name, enum space space)
+static struct symbol *parser_declare(struct parser *p, struct token name, enum space space)
 {
 	struct symbol *symbol = new_symbol(p, name, space);
 

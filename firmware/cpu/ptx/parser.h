@@ -30,7 +30,6 @@ struct declaration {
 /* False, with nothing read, if no declaration of a variable begins here. */
 bool parse_declaration(struct parser *p, struct declaration *declaration);
 struct symbol *parse_variable(struct parser *p, const struct declaration *declaration);
-struct symbol *parser_declare(struct parser *p, struct token name, enum space space);
 struct symbol *parser_find(struct parser *p, struct token name);
 void parser_open_scope(struct parser *p);
 /* Skip a directive that means nothing here, if there is one. */

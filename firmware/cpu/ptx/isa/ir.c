@@ -43,12 +43,13 @@ static LLVMTypeRef lanes_of(LLVMTypeRef element, u32 lanes)
 	return lanes > 1 ? LLVMVectorType(element, lanes) : element;
 }
 
-LLVMTypeRef ir_int_type(struct ptx_lower *l, ir_value like, u32 width)
+/* These two give a type with the same lanes as @like. */
+static LLVMTypeRef ir_int_type(struct ptx_lower *l, ir_value like, u32 width)
 {
 	return lanes_of(LLVMIntTypeInContext(l->context, width), ir_lanes(like));
 }
 
-LLVMTypeRef ir_float_type(struct ptx_lower *l, ir_value like, u32 width)
+static LLVMTypeRef ir_float_type(struct ptx_lower *l, ir_value like, u32 width)
 {
 	LLVMTypeRef element = width == 16 ? LLVMHalfTypeInContext(l->context) :
 			      width == 32 ? LLVMFloatTypeInContext(l->context) :

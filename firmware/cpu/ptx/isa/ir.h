@@ -13,9 +13,6 @@ typedef LLVMValueRef ir_value;
 u32 ir_lanes(ir_value value);
 /* The size of one element. */
 u32 ir_width(ir_value value);
-/* Types with the same lanes as @like. */
-LLVMTypeRef ir_int_type(struct ptx_lower *l, ir_value like, u32 width);
-LLVMTypeRef ir_float_type(struct ptx_lower *l, ir_value like, u32 width);
 
 /* Constants of the same type as @like. */
 ir_value ir_int(ir_value like, u64 value);

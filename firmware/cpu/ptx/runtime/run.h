@@ -82,7 +82,6 @@ struct ptx_worker;
 
 /* Maps memory within the PTX_WORKER_SPAN bytes at GPU address @span. NULL on failure. */
 struct ptx_worker *ptx_worker_create(struct ptx_host *host, u32 sm_id, u64 span);
-void ptx_worker_free(struct ptx_worker *worker);
 
 /* Run @count blocks from number @first (x varies fastest), each to its end before the next. */
 void ptx_run(struct ptx_worker *worker, const struct ptx_launch *launch, u64 first, u64 count);

@@ -85,14 +85,9 @@ struct ptx_worker *ptx_worker_create(struct ptx_host *host, u32 sm_id, u64 span)
 	worker->swap = worker->rows + MAX_FIBERS * ROWS_SIZE;
 	if (ok)
 		return worker;
-	ptx_worker_free(worker);
-	return NULL;
-}
-
-void ptx_worker_free(struct ptx_worker *worker)
-{
 	map_span(&worker->context, PROT_NONE);
 	munmap(worker, WORKER_SIZE);
+	return NULL;
 }
 
 void ptx_rt_add_later(struct ptx_context *context, u64 mask, u32 *const *words, const u32 *values)
