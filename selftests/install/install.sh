@@ -36,6 +36,10 @@ cp -a stage/usr moved
 check uninstall gives 0 '' run_make uninstall DESTDIR="$stage" PREFIX=/usr
 check uninstall_leaves_only_others [ "$(files stage)" = usr/lib/libcuda.so.1 ]
 check uninstall_twice gives 2 'has put nothing' run_make uninstall DESTDIR="$stage" PREFIX=/usr
+ln -s "$build" "$scratch/j.soto"
+check build_named_like_a_library gives 0 '' \
+	run_make install O="$scratch/j.soto" DESTDIR="$stage" PREFIX=/usr
+check its_programs_can_run [ -x stage/usr/bin/heddle ]
 check relative_prefix gives 2 'absolute' run_make install DESTDIR="$stage" PREFIX=usr
 
 prefix=$PWD/moved

@@ -40,7 +40,7 @@ put() {
 		mkdir -p "${target%/*}"
 		ln -sfn "$(readlink "$1")" "$target"
 	else
-		[ ! -x "$1" ] || [[ $1 = *.so* ]] || mode=755
+		[ ! -x "$1" ] || [[ ${1##*/} = *.so* ]] || mode=755
 		install -D -m $mode "$1" "$target"
 	fi
 }
