@@ -120,6 +120,52 @@ TEST(nested_calls)
 	REFUSED(load_calls(10000), GPU_ERROR_NOT_SUPPORTED, "limit is 256");
 }
 
+/* The function and its result are operands too. */
+static gpu_status load_arguments(unsigned int count)
+{
+	FILE *to = ptx_begin();
+
+	fputs(".func (.reg .b32 last) f(.reg .b32 a1", to);
+	for (unsigned int i = 2; i <= count; i++)
+		fprintf(to, ", .reg .b32 a%u", i);
+	fprintf(to, ") { mov.b32 last, a%u; }" ENTRY "call (r), f, (1", count);
+	for (unsigned int i = 2; i <= count; i++)
+		fprintf(to, ", %u", i);
+	fputs(");" STORE("r") "}", to);
+	return ptx_load(to);
+}
+
+TEST(arguments_of_a_call)
+{
+	start_capped(MEMORY, SECONDS);
+	OK(load_arguments(253));
+	CHECK_EQ(result_of("k"), 253);
+	REFUSED(load_arguments(254), GPU_ERROR_INVALID_PTX, "limit is 255");
+}
+
+static gpu_status load_stack(unsigned int size)
+{
+	FILE *to = ptx_begin();
+
+	fprintf(to,
+		ENTRY ".local .align 4 .b8 a[%u]; st.local.u32 [a + %u], 4;"
+		      "ld.local.u32 r, [a + %u];" STORE("r") "}",
+		size, size - 4, size - 4);
+	return ptx_load(to);
+}
+
+TEST(stack)
+{
+	u32 *result = NULL;
+
+	start_capped(MEMORY, SECONDS);
+	OK(load_stack(512 * KiB));
+	CHECK_EQ(result_of("k"), 4);
+	OK(load_stack(512 * KiB + 4));
+	REFUSED(LAUNCH(stream, "k", SHAPE(1, 1), &result), GPU_ERROR_NOT_SUPPORTED,
+		"limit is 512 KiB");
+}
+
 static gpu_status run_loops(unsigned int depth)
 {
 	FILE *to = ptx_begin();

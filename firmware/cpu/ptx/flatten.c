@@ -66,7 +66,9 @@ struct place place_of_symbol(struct flattener *f, struct instance *in, const str
 		frame->size = place->offset + symbol->size;
 		frame->align = max_u64(frame->align, symbol->align);
 		if (frame->size > HOPPER_MAX_LOCAL)
-			pool_fail(f->g->pool, -ENOTSUP, "it needs too much local memory");
+			pool_fail(f->g->pool, -ENOTSUP,
+				  "it needs too much local memory: the limit is %d KiB",
+				  HOPPER_MAX_LOCAL >> 10);
 	}
 	map_put(f->g->pool, &in->places, symbol->index, NULL, 0, place);
 	return *place;

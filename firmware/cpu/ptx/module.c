@@ -129,9 +129,12 @@ static void describe_kernel(struct source *source, const struct function *functi
 	if (reach.missing)
 		snprintf(why, sizeof(why), "it uses %.400s, which is not defined",
 			 reach.missing->name);
-	else if (reach.shared_size > HOPPER_SM_SHARED || reach.local_size > HOPPER_MAX_LOCAL)
-		snprintf(why, sizeof(why), "it declares too much %s memory",
-			 reach.shared_size > HOPPER_SM_SHARED ? "shared" : "local");
+	else if (reach.shared_size > HOPPER_SM_SHARED)
+		snprintf(why, sizeof(why), "it declares too much shared memory: an SM has %d KiB",
+			 HOPPER_SM_SHARED >> 10);
+	else if (reach.local_size > HOPPER_MAX_LOCAL)
+		snprintf(why, sizeof(why), "it declares too much local memory: the limit is %d KiB",
+			 HOPPER_MAX_LOCAL >> 10);
 	if (*why)
 		kernel->unsupported = pool_string(&source->pool, why, strlen(why));
 }

@@ -15,7 +15,8 @@ struct operands {
 static void add_atom(struct parser *p, struct operands *list, struct ptx_atom atom)
 {
 	if (list->atom_count == PTX_MAX_ATOMS)
-		lexer_fail(&p->lexer, "too many operands");
+		lexer_fail(&p->lexer, "too many operands or arguments: the limit is %d",
+			   PTX_MAX_ATOMS);
 	list->atoms[list->atom_count++] = atom;
 }
 

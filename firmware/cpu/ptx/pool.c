@@ -35,7 +35,8 @@ void *pool_alloc(struct pool *pool, size_t size)
 	size_t room;
 
 	if (size > POOL_LIMIT || pool->total > POOL_LIMIT)
-		pool_fail(pool, -ENOMEM, "the PTX is too large to compile");
+		pool_fail(pool, -ENOMEM, "the PTX is too large to compile in %d GiB",
+			  (int)(POOL_LIMIT / GiB));
 	size = align_up(size, 8);
 	if (size < pool->room) {
 		pool->room -= size;
