@@ -240,20 +240,35 @@ static void bound_block(struct job *job, LLVMValueRef entry, const struct binary
 			 kernel->required_size[i]);
 }
 
+static void gather_correction(struct job *job, LLVMValueRef instruction)
+{
+	if (LLVMIsACallInst(instruction) &&
+	    !strcmp(ir_name(LLVMGetCalledValue(instruction)), CORRECTION))
+		obstack_ptr_grow(&job->memory, instruction);
+}
+
+/* As ir_calls(), but only those in @kernel, since a program may have thousands. */
+static LLVMValueRef *correction_calls(struct job *job, LLVMValueRef kernel)
+{
+	ir_visit(job, kernel, gather_correction);
+	obstack_ptr_grow(&job->memory, NULL);
+	return job_finish(job);
+}
+
 static void finish_kernel(struct job *job, struct description *description, LLVMValueRef function)
 {
 	struct binary_kernel *kernel = describe_kernel(job, description, function);
-	LLVMValueRef *calls = ir_calls(job, LLVMGetNamedFunction(job->module, CORRECTION)), entry;
+	LLVMValueRef *calls = correction_calls(job, function), entry;
 
 	for (LLVMValueRef *call = calls; *call; call++)
-		if (ir_caller(*call) == function && correction_of(*call) < CORRECTIONS)
+		if (correction_of(*call) < CORRECTIONS)
 			kernel->corrections |= 1u << correction_of(*call);
 	entry = make_entry(job, function, kernel->corrections);
 	for (LLVMValueRef *call = calls; *call; call++) {
 		u32 bit = 1u << correction_of(*call);
 		u32 place = kernel->arg_count + __builtin_popcount(kernel->corrections & (bit - 1));
 
-		if (ir_caller(*call) == entry && kernel->corrections & bit)
+		if (kernel->corrections & bit)
 			ir_replace(*call, LLVMGetParam(entry, place));
 	}
 	annotate(job, entry, "kernel", 1);

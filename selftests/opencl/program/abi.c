@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* What passes between the driver and a kernel: arguments, variables, ids and printed text. */
 #include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include "libgpu/opencl/correction.h"
 #include "selftests/opencl/program/program.h"
 
 TEST(arguments_of_every_shape_arrive)
@@ -205,4 +209,28 @@ TEST(printf_knows_vectors)
 	fclose(file);
 	if (strcmp(text, "3,-3 0x1,0x2,0xff   0.5, -2.0 1099511627776,-1 text c 100%\n") != 0)
 		FAIL("it printed %s", text);
+}
+
+/* The compiler comes to this process as an orphan. Each kernel needs every correction. */
+TEST(many_kernels_take_memory_in_proportion)
+{
+	struct rusage usage;
+	char *source;
+	size_t size;
+	FILE *to = open_memstream(&source, &size);
+
+	fputs("__attribute__((const)) ulong __heddle_correction(uint);\n", to);
+	for (int i = 0; i < 1200; i++) {
+		fprintf(to, "kernel void k%d(global ulong *out) { *out = 0", i);
+		for (int which = 0; which < CORRECTIONS; which++)
+			fprintf(to, " ^ __heddle_correction(%d)", which);
+		fputs("; }\n", to);
+	}
+	CHECK(!fclose(to));
+	CHECK(!setenv("XDG_CACHE_HOME", "/dev/null", 1) && !prctl(PR_SET_CHILD_SUBREAPER, 1));
+	start();
+	build_program(source, "");
+	OK(clUnloadPlatformCompiler(platform));
+	CHECK(wait3(NULL, 0, &usage) > 0);
+	CHECK(usage.ru_maxrss * KiB < 170 * MiB);
 }
