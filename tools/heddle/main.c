@@ -18,7 +18,7 @@ static const struct command {
 	int (*main)(int argc, char **argv);
 } commands[] = {
 	{ "list", "show the devices and their properties", list_main },
-	{ "run", "run a CUDA program on Heddle's libraries", run_main },
+	{ "run", "run a CUDA or OpenCL program on Heddle's libraries", run_main },
 	{ "trace", "run a program and write a timeline of its calls, kernels and copies",
 	  trace_main },
 	{ "decode", "show captured commands or a device coredump by name", decode_main },
