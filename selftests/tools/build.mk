@@ -19,8 +19,11 @@ $(TOOLS_DATA)/needs-%:
 		echo 'int main(void) { return 0; }' | \
 		$(CC) -o $@ -Wl,--no-as-needed $@.stub -xc - && rm $@.stub
 $(TOOLS_DATA)/libnvrtc.so: selftests/tools/programs/nvrtc.c
-	$(call step,CC) $(CC) $(BASE_CFLAGS) -DLIBRARY -shared -o $@ $<
-$(TOOLS_DATA)/nvrtc: $(O)/obj/selftests/tools/programs/nvrtc.o $(TOOLS_DATA)/libnvrtc.so
-	$(call link,-L$(@D) -lnvrtc -Xlinker -rpath='$$ORIGIN')
+	$(call step,CC) $(CC) $(BASE_CFLAGS) -DLIBRARY=nvrtcCompileProgram -shared -o $@ $<
+$(TOOLS_DATA)/libnvJitLink.so: selftests/tools/programs/nvrtc.c
+	$(call step,CC) $(CC) $(BASE_CFLAGS) -DLIBRARY=__nvJitLinkCreate_13_0 -shared -o $@ $<
+$(TOOLS_DATA)/nvrtc: $(O)/obj/selftests/tools/programs/nvrtc.o $(TOOLS_DATA)/libnvrtc.so \
+	$(TOOLS_DATA)/libnvJitLink.so
+	$(call link,-L$(@D) -lnvrtc -lnvJitLink -Xlinker -rpath='$$ORIGIN')
 $(TOOLS_DATA)/traced: selftests/tools/programs/traced.cu examples/check.h
 	$(call step,NVCC) $(NVCC) $(NVCCFLAGS) -o $@ $<

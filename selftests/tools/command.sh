@@ -39,10 +39,11 @@ check library_path gives 0 "$ours/libcudart.so.13" \
 	env LD_LIBRARY_PATH="$(dirname "$theirs")" "$heddle" run "$data/runpath"
 check found_by_search gives 0 found "$heddle" run sh -c \
 	'test -f "${LD_LIBRARY_PATH%%:*}/libcuda.so.1" && echo found'
-check nvrtc_keeps_ptx gives 0 '-w -lineinfo end' "$heddle" run --device cpu "$data/nvrtc" -w
+both() { echo "$1 nvrtcCompileProgram; $1 __nvJitLinkCreate_13_0;"; }
+check nvrtc_keeps_ptx gives 0 "$(both '-w -lineinfo')" "$heddle" run --device cpu "$data/nvrtc" -w
 check nvrtc_gets_no_warning [ ! -s err ]
-check nvrtc_debugs gives 0 '-G end' "$heddle" run --device cpu "$data/nvrtc" -G
-check nvrtc_on_a_gpu gives 0 '-w end' "$heddle" run --device nvidia "$data/nvrtc" -w
+check nvrtc_debugs gives 0 "$(both -G)" "$heddle" run --device cpu "$data/nvrtc" -G
+check nvrtc_on_a_gpu gives 0 "$(both -w)" "$heddle" run --device nvidia "$data/nvrtc" -w
 check children gives 0 "$ours/libcudart.so.13" "$heddle" run sh -c 'cd / && "$0"' "$data/rpath"
 check nested gives 0 "$ours/libcudart.so.13" "$heddle" run "$heddle" run "$data/rpath"
 "$heddle" run "$data/rpath" "$theirs" libcudart.so libcuda.so /no/libcuda.so.580.65 >out 2>err

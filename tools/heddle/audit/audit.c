@@ -6,17 +6,19 @@
  * path with a space, loads the libraries into every process, and makes AddressSanitizer refuse to
  * start. An audit library gets a C library of its own, which takes time to load, so this uses none.
  *
- * Most users of NVRTC ask it for a cubin. For the software GPU, it is told to keep the PTX in that.
+ * Most users of NVRTC and nvJitLink ask for a cubin. For the software GPU, they are told to keep
+ * the PTX in that.
  */
 #include "tools/heddle/audit/audit.h"
 
 #include <limits.h>
 #include <link.h>
+#include <stdatomic.h>
 
 #include "libgpu/util/util.h"
 
 #define EXPORT __attribute__((visibility("default")))
-#define MAX_NVRTC_OPTIONS 256
+#define MAX_OPTIONS 256
 
 static const struct {
 	char name[24], file[24];
@@ -34,7 +36,10 @@ static const struct {
 static char paths[ARRAY_SIZE(redirects)][PATH_MAX];
 
 static bool keeps_ptx;
-static int (*nvrtc_compile)(void *program, int count, const char *const *options);
+
+/* nvrtcCompileProgram() and nvJitLinkCreate(), of any version, have this shape. */
+typedef int compiler(void *object, int count, const char *const *options);
+static compiler *_Atomic compilers[4];
 
 /* What follows @prefix in @text, or NULL. */
 static const char *after(const char *text, const char *prefix)
@@ -97,9 +102,12 @@ EXPORT char *la_objsearch(const char *name, uintptr_t *cookie __unused, unsigned
 EXPORT unsigned int la_objopen(struct link_map *map, Lmid_t space __unused,
 			       uintptr_t *cookie __unused)
 {
+	const char *base = base_name(map->l_name);
+
 	if (!keeps_ptx)
 		return 0;
-	return after(base_name(map->l_name), "libnvrtc.so") ? LA_FLG_BINDTO : LA_FLG_BINDFROM;
+	return after(base, "libnvrtc.so") || after(base, "libnvJitLink.so") ? LA_FLG_BINDTO :
+									      LA_FLG_BINDFROM;
 }
 
 static bool is_named(const char *text, const char *name)
@@ -109,30 +117,50 @@ static bool is_named(const char *text, const char *name)
 }
 
 /* A build for debugging keeps its PTX anyway, and would warn of the option. */
-static int compile_keeping_ptx(void *program, int count, const char *const *options)
+static int keep_ptx(compiler *compile, void *object, int count, const char *const *options)
 {
-	const char *more[MAX_NVRTC_OPTIONS];
-	bool adds = count >= 0 && count < MAX_NVRTC_OPTIONS && (options || !count);
+	const char *more[MAX_OPTIONS];
+	bool adds = count >= 0 && count < MAX_OPTIONS && (options || !count);
 
 	for (int i = 0; adds && i < count; i++) {
 		more[i] = options[i];
-		adds = more[i] && !is_named(more[i], "-G") && !is_named(more[i], "--device-debug");
+		adds = more[i] && !is_named(more[i], "-G") && !is_named(more[i], "-g") &&
+		       !is_named(more[i], "--device-debug");
 	}
 	if (!adds)
-		return nvrtc_compile(program, count, options);
+		return compile(object, count, options);
 	more[count] = "-lineinfo";
-	return nvrtc_compile(program, count + 1, more);
+	return compile(object, count + 1, more);
 }
 
-/* Of several versions of NVRTC in one process, only the first is served. */
+#define WRAPPER(n)                                                                  \
+	static int wrapper_##n(void *object, int count, const char *const *options) \
+	{                                                                           \
+		return keep_ptx(compilers[n], object, count, options);              \
+	}
+
+WRAPPER(0)
+WRAPPER(1)
+WRAPPER(2)
+WRAPPER(3)
+
+/* Any further ones in a process are left as they are. */
 EXPORT uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned int index __unused,
 			      uintptr_t *user __unused, uintptr_t *owner __unused,
 			      unsigned int *flags __unused, const char *name)
 {
-	if (!is_named(name, "nvrtcCompileProgram"))
+	compiler *const wrappers[ARRAY_SIZE(compilers)] = { wrapper_0, wrapper_1, wrapper_2,
+							    wrapper_3 };
+	compiler *found = (compiler *)symbol->st_value;
+
+	if (!is_named(name, "nvrtcCompileProgram") && !is_named(name, "nvJitLinkCreate") &&
+	    !after(name, "__nvJitLinkCreate_"))
 		return symbol->st_value;
-	if (!nvrtc_compile)
-		nvrtc_compile = (typeof(nvrtc_compile))symbol->st_value;
-	return (uintptr_t)nvrtc_compile == symbol->st_value ? (uintptr_t)compile_keeping_ptx :
-							      symbol->st_value;
+	for (size_t i = 0; i < ARRAY_SIZE(compilers); i++) {
+		compiler *known = NULL;
+
+		if (atomic_compare_exchange_strong(&compilers[i], &known, found) || known == found)
+			return (uintptr_t)wrappers[i];
+	}
+	return symbol->st_value;
 }
