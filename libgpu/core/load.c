@@ -25,6 +25,7 @@ struct segment {
 struct loaded_module {
 	struct program_host host;
 	gpu_context *context;
+	gpu_module *module; /* until it is unloaded */
 	gpu_stream *stream; /* while it loads */
 	struct program *program;
 	struct segment *segments;
@@ -60,6 +61,27 @@ static gpu_status alloc_data(struct loaded_module *loaded, struct segment *segme
 				     segment->size, &segment->place);
 }
 
+/* A second copy would be another variable. A context of the process's parent does not count. */
+static gpu_status claim_managed(struct loaded_module *loaded)
+{
+	gpu_context *owner = loaded->module->managed_in;
+
+	while (handle_check(&context_pool, owner))
+		if (atomic_compare_exchange_weak(&loaded->module->managed_in, &owner,
+						 loaded->context))
+			return GPU_OK;
+	return diag(GPU_ERROR_NOT_SUPPORTED,
+		    "a module with __managed__ variables can be in only one context at a time: "
+		    "use cudaMallocManaged in their place");
+}
+
+static void yield_managed(struct loaded_module *loaded)
+{
+	gpu_context *owner = loaded->context;
+
+	atomic_compare_exchange_strong(&loaded->module->managed_in, &owner, NULL);
+}
+
 static gpu_status host_alloc(struct program_host *host, enum program_memory kind, u64 size,
 			     u64 *address)
 {
@@ -69,6 +91,9 @@ static gpu_status host_alloc(struct program_host *host, enum program_memory kind
 
 	if (size > host->device->vram_size)
 		return diag(GPU_ERROR_OUT_OF_MEMORY, "the module needs %zu bytes of VRAM", size);
+	status = kind == PROGRAM_MANAGED ? claim_managed(loaded) : GPU_OK;
+	if (status)
+		return status;
 	segment = calloc(1, sizeof(*segment));
 	if (!segment)
 		return status_no_memory();
@@ -242,13 +267,16 @@ gpu_status module_load_locked(gpu_context *context, gpu_module *module)
 			  .check = context->check.table ? context->check.table->address : 0,
 			  .declare = host_declare },
 		.context = context,
+		.module = module,
 	};
 	context_unlock(context);
 	status = run_loader(loaded, module);
 	context_lock(context);
 	status = status ?: map_set(&context->modules, handle_index(&module_pool, module), loaded);
-	if (status)
+	if (status) {
+		yield_managed(loaded);
 		garbage_add(context, release, loaded);
+	}
 	context->code_version++;
 	return status;
 }
@@ -319,6 +347,7 @@ static void unload(gpu_context *context, size_t index)
 	if (!loaded)
 		return;
 	context->modules.entries[index] = NULL;
+	yield_managed(loaded);
 	context->code_version++; /* which makes execs check their kernels */
 	kernels_version++;
 	for (const struct loaded_kernel *kernel = loaded->kernels; kernel; kernel = kernel->next)

@@ -15,6 +15,7 @@ struct gpu_module {
 	size_t size; /* 0 if the image has to say */
 	void *copy;
 	void *kernels; /* by name, for tsearch(), under LOCK_OBJECTS */
+	gpu_context *_Atomic managed_in; /* the one that has its __managed__ variables */
 };
 
 struct gpu_kernel {

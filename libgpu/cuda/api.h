@@ -35,6 +35,9 @@ CUresult heddle_use_primary(CUdevice device);
 /* The current context's device, even if that has been destroyed, or -1 if there is none. */
 CUdevice heddle_current_device(bool *is_primary);
 
+/* Set @pointer to @address until the current context ends. With 0, forget @pointer. */
+CUresult heddle_point(CUdeviceptr *pointer, CUdeviceptr address);
+
 enum heddle_copy_flags {
 	COPY_TO_DEVICE = 1 << 0, /* the caller says so, so pageable memory there is an error */
 	COPY_FROM_DEVICE = 1 << 1,

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static void exit_failed(void)
@@ -66,4 +67,12 @@ void fill_random(void *bytes, size_t size, uint64_t seed)
 {
 	for (size_t i = 0; i < size; i++)
 		((uint8_t *)bytes)[i] = test_random(&seed);
+}
+
+void check_exits_well(pid_t child)
+{
+	int status;
+
+	CHECK_EQ(waitpid(child, &status, 0), child);
+	CHECK_EQ(status, 0);
 }

@@ -3,6 +3,8 @@
 #ifndef SELFTESTS_CUDA_SUPPORT_H
 #define SELFTESTS_CUDA_SUPPORT_H
 
+#include <sys/types.h>
+
 #include "selftests/harness.h"
 
 #ifdef __cplusplus
@@ -27,6 +29,8 @@ void gate_open(int *gate);
 
 /* Run @function on a new thread, and wait for it. */
 void on_thread(void (*function)(void *data), void *data);
+
+void check_exits_well(pid_t child);
 
 void fill_random(void *bytes, size_t size, uint64_t seed);
 

@@ -13,6 +13,7 @@
 #include <string.h>
 
 #include "libgpu/cuda/driver/driver.h"
+#include "libgpu/util/list.h"
 
 enum {
 	MAX_CREATED = 1024
@@ -23,15 +24,31 @@ struct owned_module {
 	gpu_module *module;
 };
 
+struct pointer {
+	struct list link;
+	CUcontext context;
+	CUdeviceptr *at;
+};
+
+static struct list pointers = LIST_INIT(pointers);
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct CUctx_st contexts[MAX_DEVICES + MAX_CREATED];
 static unsigned int slots_used, next_created;
 static u64 last_id;
 
+static void clear_pointer(struct pointer *pointer)
+{
+	*pointer->at = 0;
+	list_remove(&pointer->link);
+	free(pointer);
+}
+
 /* The child starts with no context. Its parent's are not its to destroy. */
 static void forget_contexts(void)
 {
 	pthread_mutex_init(&lock, NULL);
+	list_for_each(struct pointer, pointer, &pointers, link)
+		clear_pointer(pointer);
 	memset(contexts, 0, slots_used * sizeof(contexts[0]));
 	thread_forget_contexts();
 }
@@ -48,10 +65,8 @@ static bool is_primary(CUcontext context)
 
 CUresult context_check(CUcontext context)
 {
-	uintptr_t offset = (uintptr_t)context - (uintptr_t)contexts;
-
 	TRY(check_initialized());
-	if (offset >= sizeof(contexts) || offset % sizeof(contexts[0]) || !context->id)
+	if (!is_in_table(context, contexts) || !context->id)
 		return CUDA_ERROR_INVALID_CONTEXT;
 	return context->gpu || is_primary(context) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
 }
@@ -102,6 +117,9 @@ static CUresult deactivate_locked(CUcontext context)
 		TRY(result_of(gpu_context_destroy(context->gpu)));
 	context->gpu = NULL;
 	context->flags = 0;
+	list_for_each(struct pointer, pointer, &pointers, link)
+		if (pointer->context == context)
+			clear_pointer(pointer);
 	context->cache_config = CU_FUNC_CACHE_PREFER_NONE;
 	while (context->modules) {
 		struct owned_module *owned = context->modules;
@@ -139,7 +157,7 @@ static CUresult create_locked(CUcontext *created, unsigned int flags, CUdevice d
 			*created = context;
 		return result;
 	}
-	return CUDA_ERROR_OUT_OF_MEMORY;
+	return past_limit(MAX_CREATED, "contexts from cuCtxCreate");
 }
 
 CUresult cuCtxCreate_v2(CUcontext *context, unsigned int flags, CUdevice device)
@@ -297,6 +315,29 @@ CUresult context_adopt_module(CUcontext context, gpu_module *module)
 	context->modules = owned;
 	pthread_mutex_unlock(&lock);
 	return CUDA_SUCCESS;
+}
+
+static CUresult point_locked(CUdeviceptr *at, CUdeviceptr address)
+{
+	struct pointer *added;
+
+	list_for_each(struct pointer, pointer, &pointers, link)
+		if (pointer->at == at)
+			clear_pointer(pointer);
+	if (!address)
+		return CUDA_SUCCESS;
+	added = malloc(sizeof(*added));
+	if (!added)
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	*added = (struct pointer){ .context = current_context, .at = at };
+	list_append(&pointers, &added->link);
+	*at = address;
+	return CUDA_SUCCESS;
+}
+
+CUresult heddle_point(CUdeviceptr *pointer, CUdeviceptr address)
+{
+	return with_lock(point_locked(pointer, address));
 }
 
 static CUresult unload_locked(gpu_module *module)

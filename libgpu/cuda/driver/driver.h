@@ -48,6 +48,13 @@ extern bool launch_blocking;
 /* As heddle_error(), without printing. */
 CUresult error_code(gpu_status status);
 /* Add the first line of @cause, and @ending, to the error log. */
+/* Whether a handle, which may be anything, is an element of an array. */
+#define is_in_table(handle, table)                                   \
+	((uintptr_t)(handle) - (uintptr_t)(table) < sizeof(table) && \
+	 ((uintptr_t)(handle) - (uintptr_t)(table)) % sizeof(*(table)) == 0)
+
+/* Says so, and gives the code for it. */
+CUresult past_limit(int most, const char *things);
 void log_error(const char *cause, const char *ending);
 
 CUresult check_initialized(void);

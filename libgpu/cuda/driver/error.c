@@ -76,6 +76,12 @@ int heddle_unsupported(const char *what)
 	return CUDA_ERROR_NOT_SUPPORTED;
 }
 
+CUresult past_limit(int most, const char *things)
+{
+	tell_once("a process can have at most %d %s", most, things);
+	return CUDA_ERROR_OUT_OF_MEMORY;
+}
+
 /* Programs match these phrases, so they are CUDA's own. */
 static const struct {
 	int code;

@@ -1,36 +1,57 @@
 // SPDX-License-Identifier: MIT
 /* A link gathers copies of its inputs, and compiles them all at the end. */
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "libgpu/cuda/driver/jit.h"
 #include "libgpu/util/io.h"
 
+enum {
+	MAX_LINKS = 4096
+};
+
 struct CUlinkState_st {
+	atomic_bool live;
 	struct jit_options options;
 	unsigned int device, count;
 	gpu_image *inputs;
 	void *result;
 };
 
+/* They are handed out in turn, so that a stale handle stays invalid for long. */
+static struct CUlinkState_st links[MAX_LINKS];
+static atomic_uint next_link;
+
+static CUresult check_link(CUlinkState link)
+{
+	return is_in_table(link, links) && link->live ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+
 CUresult cuLinkCreate_v2(unsigned int count, CUjit_option *names, void **values, CUlinkState *state)
 {
-	struct CUlinkState_st link = { 0 };
+	struct jit_options options;
 	CUcontext context;
 
-	TRY(context_get(&context) ?: jit_options_read(&link.options, count, names, values));
+	TRY(context_get(&context) ?: jit_options_read(&options, count, names, values));
 	if (!state)
 		return CUDA_ERROR_INVALID_VALUE;
-	link.device = device_index(context->device);
-	*state = malloc(sizeof(link));
-	return *state ? answer(*state, link) : CUDA_ERROR_OUT_OF_MEMORY;
+	for (unsigned int i = 0; i < MAX_LINKS; i++) {
+		CUlinkState link = &links[next_link++ % MAX_LINKS];
+
+		if (atomic_exchange(&link->live, true))
+			continue;
+		link->options = options;
+		link->device = device_index(context->device);
+		return answer(state, link);
+	}
+	return past_limit(MAX_LINKS, "links");
 }
 OLDER_NAME(cuLinkCreate, cuLinkCreate_v2);
 
 static CUresult check_input(CUlinkState link, CUjitInputType type)
 {
-	if (!link)
-		return CUDA_ERROR_INVALID_HANDLE;
+	TRY(check_link(link));
 	if (type == CU_JIT_INPUT_NVVM)
 		return heddle_unsupported("linking NVVM IR");
 	return type < CU_JIT_NUM_INPUT_TYPES ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
@@ -83,8 +104,7 @@ CUresult cuLinkComplete(CUlinkState link, void **image, size_t *size)
 {
 	size_t unwanted;
 
-	if (!link)
-		return CUDA_ERROR_INVALID_HANDLE;
+	TRY(check_link(link));
 	if (!image)
 		return CUDA_ERROR_INVALID_VALUE;
 	free(link->result);
@@ -96,12 +116,12 @@ CUresult cuLinkComplete(CUlinkState link, void **image, size_t *size)
 
 CUresult cuLinkDestroy(CUlinkState link)
 {
-	if (!link)
-		return CUDA_ERROR_INVALID_HANDLE;
+	TRY(check_link(link));
 	while (link->count)
 		free((void *)link->inputs[--link->count].bytes);
 	free(link->inputs);
 	free(link->result);
-	free(link);
+	link->inputs = link->result = NULL;
+	link->live = false;
 	return CUDA_SUCCESS;
 }

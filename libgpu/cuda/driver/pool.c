@@ -46,10 +46,8 @@ static CUmemoryPool start_locked(CUmemoryPool pool, const struct CUmemPoolHandle
 
 CUresult pool_check(CUmemoryPool pool)
 {
-	uintptr_t offset = (uintptr_t)pool - (uintptr_t)pools;
-
 	TRY(check_initialized());
-	if (offset >= sizeof(pools) || offset % sizeof(pools[0]) || !pool->live)
+	if (!is_in_table(pool, pools) || !pool->live)
 		return CUDA_ERROR_INVALID_VALUE;
 	return CUDA_SUCCESS;
 }
@@ -149,7 +147,7 @@ CUresult pool_create(const struct CUmemPoolHandle_st *model, CUmemoryPool *resul
 		pool++;
 	*result = pool < pools + MAX_POOLS ? start_locked(pool, model) : NULL;
 	pthread_mutex_unlock(&lock);
-	return *result ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+	return *result ? CUDA_SUCCESS : past_limit(MAX_POOLS, "memory pools");
 }
 
 CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *props)

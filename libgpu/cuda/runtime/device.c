@@ -12,6 +12,15 @@ static int thread_device(void)
 	return device < 0 ? chosen_device : device;
 }
 
+static CUresult use_primary(int device)
+{
+	CUresult result = heddle_use_primary(device);
+
+	if (!result)
+		managed_renew();
+	return result;
+}
+
 bool supply_context(cudaError_t *error)
 {
 	bool primary;
@@ -27,7 +36,7 @@ bool supply_context(cudaError_t *error)
 		 */
 		if (!cuCtxGetDevice(&device) || (heddle_current_device(&primary) >= 0 && !primary))
 			return false;
-		*error = (cudaError_t)heddle_use_primary(thread_device());
+		*error = (cudaError_t)use_primary(thread_device());
 		return !*error;
 	default:
 		return false;
@@ -36,7 +45,7 @@ bool supply_context(cudaError_t *error)
 
 cudaError_t cudaSetDevice(int device)
 {
-	cudaError_t error = CALL(heddle_use_primary(device));
+	cudaError_t error = CALL(use_primary(device));
 
 	if (!error)
 		chosen_device = device;
@@ -89,7 +98,7 @@ cudaError_t cudaGetDeviceFlags(unsigned int *flags)
 static CUresult start_primary(int device)
 {
 	CUcontext before;
-	CUresult result = cuCtxGetCurrent(&before) ?: heddle_use_primary(device);
+	CUresult result = cuCtxGetCurrent(&before) ?: use_primary(device);
 
 	return result ?: cuCtxSetCurrent(before);
 }

@@ -173,6 +173,9 @@ void __cudaUnregisterFatBinary(void **handle)
 
 	if (!binary || exiting)
 		return;
+	for (const struct symbol *symbol = binary->symbols; symbol; symbol = symbol->next)
+		if (symbol->kind == MANAGED_POINTER)
+			managed_stop((CUdeviceptr *)symbol->key);
 	pthread_mutex_lock(&lock);
 	while (binary->symbols) {
 		struct symbol *symbol = binary->symbols;
@@ -252,7 +255,7 @@ const void *registry_stub(const void *kernel)
 
 CUresult registry_variable(const void *shadow, CUdeviceptr *address, size_t *size)
 {
-	struct symbol *symbol = find(shadow);
+	struct symbol *symbol = find(shadow) ?: find(managed_key(shadow));
 	gpu_module *module;
 	CUresult result;
 
@@ -268,16 +271,9 @@ char __cudaInitModule(void **handle)
 {
 	struct binary *binary = (struct binary *)handle;
 
-	for (struct symbol *symbol = binary ? binary->symbols : NULL; symbol;
-	     symbol = symbol->next) {
-		CUdeviceptr *pointer = (CUdeviceptr *)symbol->key;
-
-		if (symbol->kind != MANAGED_POINTER || *pointer)
-			continue;
-		if (CALL(registry_variable(pointer, pointer, NULL)))
+	for (struct symbol *symbol = binary ? binary->symbols : NULL; symbol; symbol = symbol->next)
+		if (symbol->kind == MANAGED_POINTER &&
+		    CALL(managed_start((CUdeviceptr *)symbol->key)))
 			return false;
-		/* The calls that take a symbol are given the variable itself. */
-		add_symbol(handle, (void *)*pointer, symbol->name, VARIABLE);
-	}
 	return true;
 }

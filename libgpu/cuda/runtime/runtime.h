@@ -45,6 +45,14 @@ CUresult registry_kernel(const void *function, CUfunction *kernel);
 const void *registry_stub(const void *kernel);
 /* Where the variable whose host copy is @shadow lies in the current context. */
 CUresult registry_variable(const void *shadow, CUdeviceptr *address, size_t *size);
+/* From managed.c: keep the host's @pointer to a __managed__ variable set, and stop that. */
+CUresult managed_start(CUdeviceptr *pointer);
+void managed_stop(CUdeviceptr *pointer);
+/* Set those that were cleared, in the current context. */
+void managed_renew(void);
+/* Calls that take a symbol get such a variable itself: give its pointer, or else @symbol. */
+const void *managed_key(const void *symbol);
+
 /* Check a copy to or from the variable at *@symbol, and replace that with the address to use. */
 CUresult symbol_locate(const void **symbol, size_t offset, size_t size, enum cudaMemcpyKind kind,
 		       bool to_symbol);

@@ -45,14 +45,6 @@ static int times_printed(const char *words)
 	return count;
 }
 
-static void check_exits_well(pid_t child)
-{
-	int status;
-
-	CHECK_EQ(waitpid(child, &status, 0), child);
-	CHECK_EQ(status, 0);
-}
-
 TEST(a_missing_call_names_itself_once)
 {
 	const void *table;
@@ -129,6 +121,7 @@ TEST(stale_and_made_up_handles_are_errors)
 	EXPECT(cudaLaunchKernel(made_up, 1, 1, NULL, 0, NULL), cudaErrorInvalidDeviceFunction);
 	EXPECT(cudaFuncGetAttributes(&attributes, made_up), cudaErrorInvalidDeviceFunction);
 	EXPECT(cudaStreamQuery((cudaStream_t)made_up), cudaErrorInvalidResourceHandle);
+	EXPECT(cuLinkDestroy((CUlinkState)made_up), CUDA_ERROR_INVALID_HANDLE);
 	EXPECT(cuModuleUnload((CUmodule)made_up), CUDA_ERROR_INVALID_HANDLE);
 	EXPECT(cuCtxSetCurrent((CUcontext)made_up), CUDA_ERROR_INVALID_CONTEXT);
 	OK(cuCtxCreate(&context, NULL, 0, 0));
