@@ -194,12 +194,26 @@ static int describe(struct source *source)
 	return 0;
 }
 
+static bool lacks_grid_sync(const struct source *source)
+{
+	vec_for_each(symbol, &source->symbols)
+		if (!symbol->defined && has_prefix(symbol->name, "cudaCG"))
+			return true;
+	return false;
+}
+
 static int parse(struct source *source, const struct ptx_unit *units, u32 count)
 {
+	static const char grid_sync[] = {
+#embed "grid_sync.ptx"
+	};
+
 	if (setjmp(source->pool.escape))
 		return source->pool.error;
 	for (u32 i = 0; i < count; i++)
 		parse_unit(source, &units[i]);
+	if (lacks_grid_sync(source))
+		parse_unit(source, &(struct ptx_unit){ grid_sync, sizeof(grid_sync) });
 	return 0;
 }
 
