@@ -68,11 +68,8 @@ u64 cpu_machine_memory(void)
 
 void cpu_machine_describe(struct backend_info *info)
 {
-	char text[256];
-
 	snprintf(info->driver, sizeof(info->driver), "%u cores", info->sm_count);
-	if (read_line("/proc/cpuinfo", "cpu MHz\t\t: ", text, sizeof(text)))
-		info->clock_khz = strtoul(text, NULL, 10) * 1000;
+	info->clock_khz = 1000000; /* the clock registers count nanoseconds */
 	/* Programs divide by it, and the true figure is not known. */
 	info->memory_clock_khz = info->clock_khz;
 	info->l2_size = max_u64(sysconf(_SC_LEVEL2_CACHE_SIZE), 256 * KiB);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "selftests/cuda/support.h"
@@ -148,6 +149,35 @@ TEST(access_to_a_destroyed_pool_ends_with_its_last_allocation)
 	OK(cudaDeviceSynchronize());
 	add_one<<<1, 1>>>(plain);
 	EXPECT(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
+}
+
+static __global__ void read_clock(long long *ticks)
+{
+	*ticks = clock64();
+}
+
+TEST(the_software_gpus_clock_runs_at_the_rate_that_it_reports)
+{
+	struct timespec before, after;
+	long long *ticks;
+	int khz;
+
+	use_three_devices("0");
+	OK(cudaDeviceGetAttribute(&khz, cudaDevAttrClockRate, 0));
+	OK(cudaMallocManaged(&ticks, 2 * sizeof(*ticks)));
+	read_clock<<<1, 1>>>(ticks);
+	OK(cudaDeviceSynchronize());
+	clock_gettime(CLOCK_REALTIME, &before);
+	read_clock<<<1, 1>>>(ticks);
+	OK(cudaDeviceSynchronize());
+	usleep(50000);
+	read_clock<<<1, 1>>>(ticks + 1);
+	OK(cudaDeviceSynchronize());
+	clock_gettime(CLOCK_REALTIME, &after);
+
+	double ms = (double)(ticks[1] - ticks[0]) / khz;
+	CHECK(ms >= 50);
+	CHECK(ms <= (after.tv_sec - before.tv_sec) * 1e3 + (after.tv_nsec - before.tv_nsec) / 1e6);
 }
 
 TEST(device_is_chosen_by_a_list_or_by_properties)
