@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "libgpu/core/graph.h"
-#include "libgpu/core/workers.h"
+#include "libgpu/util/workers.h"
 
 enum {
 	MAX_OBJECTS = 1 << 22

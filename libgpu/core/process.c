@@ -17,7 +17,6 @@
 #include "libgpu/core/pass.h"
 #include "libgpu/core/stream.h"
 #include "libgpu/core/virtual.h"
-#include "libgpu/core/workers.h"
 
 pthread_mutex_t process_locks[LOCK_COUNT] = { [0 ... LOCK_COUNT - 1] = PTHREAD_MUTEX_INITIALIZER };
 
@@ -52,7 +51,6 @@ static void after_fork_in_child(void)
 	beacons_disown();
 	addresses_disown();
 	graphs_disown();
-	workers_disown();
 	interrupts_disown();
 	handle_pool_disown(&stream_pool);
 	handle_pool_disown(&event_pool);

@@ -12,7 +12,7 @@
 #include "libgpu/core/command.h"
 #include "libgpu/core/context.h"
 #include "libgpu/core/graph_capture.h"
-#include "libgpu/core/workers.h"
+#include "libgpu/util/workers.h"
 
 /* What a stream last gave to its channel, and so what its next command must be ordered after. */
 enum tail {

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * Events' callbacks. A queue has a thread only while it has submitted events with callbacks, and
+ * Events' callbacks. A queue takes a worker only while it has submitted events with callbacks, and
  * waits for them in turn. It is not one of libgpu's, because a callback may release objects or set
  * user events, and those can wait for the GPU.
  */
 #include "libgpu/opencl/event.h"
-#include "libgpu/util/thread.h"
 
 struct callback {
 	struct list link; /* in the order in which they become due */
@@ -14,11 +13,12 @@ struct callback {
 	void *data;
 };
 
-static void *watch(void *data)
+static void watch(struct job *job)
 {
-	cl_command_queue queue = data;
+	cl_command_queue queue = container_of(job, struct _cl_command_queue, watcher);
 	cl_context context = queue->context;
 
+	workers_note_blocking(true);
 	pthread_mutex_lock(&context->lock);
 	while (!list_empty(&queue->watched)) {
 		cl_event event = list_first(&queue->watched, struct _cl_event, watch_link);
@@ -39,19 +39,18 @@ static void *watch(void *data)
 	queue->has_watcher = false;
 	pthread_mutex_unlock(&context->lock);
 	object_put(queue);
-	return NULL;
+	workers_note_blocking(false);
 }
 
 static bool watch_locked(cl_event event)
 {
 	cl_command_queue queue = event->queue;
 	struct list *at = &queue->watched;
-	pthread_t thread;
 
 	if (!queue->has_watcher) {
-		if (thread_start(&thread, "heddle-events", watch, queue))
+		queue->watcher.run = watch;
+		if (!workers_submit(&queue->watcher))
 			return false;
-		pthread_detach(thread);
 		queue->has_watcher = object_get(queue);
 	}
 	while (at->prev != &queue->watched &&

@@ -15,7 +15,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "libgpu/util/list.h"
+#include "libgpu/util/workers.h"
 
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_0_APIS
@@ -212,6 +212,7 @@ struct _cl_command_queue {
 	/* Under the context's lock. */
 	u64 stalled_pass, barred_pass; /* the last that left a command, and a barrier, held */
 	struct list watched; /* see callback.c */
+	struct job watcher;
 	bool has_watcher;
 };
 

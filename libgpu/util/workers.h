@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* The process's pool of threads, for callbacks and staged copies. They start when needed. */
-#ifndef LIBGPU_CORE_WORKERS_H
-#define LIBGPU_CORE_WORKERS_H
+/* A library's pool of threads, for callbacks and staged copies. They start when needed. */
+#ifndef LIBGPU_UTIL_WORKERS_H
+#define LIBGPU_UTIL_WORKERS_H
 
 #include "libgpu/util/list.h"
 
@@ -18,7 +18,5 @@ bool workers_cancel(struct job *job);
 
 /* Around a wait of any length in a job. Such a thread does not count towards the pool's limit. */
 void workers_note_blocking(bool blocking);
-
-void workers_disown(void);
 
 #endif

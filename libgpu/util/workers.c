@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: MIT
+#include "libgpu/util/workers.h"
+
+#include <stdatomic.h>
+
+#include "libgpu/util/thread.h"
+
+enum {
+	MAX_THREADS = 64,
+	/* Jobs come in runs, and waking a thread takes about this long. */
+	LINGER_NS = 50000,
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t submitted = PTHREAD_COND_INITIALIZER;
+static struct list jobs = LIST_INIT(jobs);
+static unsigned int threads, busy, blocked, lingering;
+static atomic_uint queued;
+
+/* The child of a fork() has none of the threads, so the jobs are dropped. */
+static void start_anew(void)
+{
+	pthread_mutex_init(&lock, NULL);
+	pthread_cond_init(&submitted, NULL);
+	list_init(&jobs);
+	threads = busy = blocked = lingering = queued = 0;
+}
+
+__attribute__((constructor)) static void handle_forks(void)
+{
+	pthread_atfork(NULL, NULL, start_anew);
+}
+
+static void linger(void)
+{
+	u64 start = now_ns();
+
+	lingering++;
+	pthread_mutex_unlock(&lock);
+	while (!queued && now_ns() - start < LINGER_NS)
+		sched_yield();
+	pthread_mutex_lock(&lock);
+	lingering--;
+}
+
+static void *work(__unused void *data)
+{
+	pthread_mutex_lock(&lock);
+	for (;;) {
+		struct job *job;
+
+		while (list_empty(&jobs))
+			pthread_cond_wait(&submitted, &lock);
+		job = list_first(&jobs, struct job, link);
+		list_remove(&job->link);
+		queued--;
+		busy++;
+		pthread_mutex_unlock(&lock);
+		job->run(job);
+		pthread_mutex_lock(&lock);
+		busy--;
+		if (!queued)
+			linger();
+	}
+	return NULL;
+}
+
+static void grow_locked(unsigned int wanted)
+{
+	pthread_t thread;
+
+	if (wanted > threads && threads - blocked < MAX_THREADS &&
+	    !thread_start(&thread, "heddle-worker", work, NULL))
+		threads++;
+}
+
+void workers_note_blocking(bool blocking)
+{
+	pthread_mutex_lock(&lock);
+	blocked += blocking ? 1 : -1;
+	grow_locked(busy + queued);
+	pthread_mutex_unlock(&lock);
+}
+
+bool workers_submit(struct job *job)
+{
+	bool accepted, wake;
+
+	pthread_mutex_lock(&lock);
+	grow_locked(busy + queued + 1);
+	accepted = threads;
+	if (accepted) {
+		list_append(&jobs, &job->link);
+		queued++;
+	}
+	wake = queued > lingering;
+	pthread_mutex_unlock(&lock);
+	if (wake)
+		pthread_cond_signal(&submitted);
+	return accepted;
+}
+
+bool workers_cancel(struct job *job)
+{
+	bool waiting;
+
+	pthread_mutex_lock(&lock);
+	waiting = !list_empty(&job->link);
+	if (waiting) {
+		list_remove(&job->link);
+		queued--;
+	}
+	pthread_mutex_unlock(&lock);
+	return waiting;
+}
