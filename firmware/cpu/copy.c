@@ -62,8 +62,8 @@ static void move_bytes(const struct transfer *transfer, u64 start, u64 end)
 			tiles_move(&transfer->target_tiles, &transfer->source_tiles, offset, line,
 				   size);
 		else if (transfer->source)
-			memmove(target, transfer->source + line * transfer->source_pitch + offset,
-				size);
+			copy_bytes(target,
+				   transfer->source + line * transfer->source_pitch + offset, size);
 		else
 			fill(transfer, target, offset, size);
 		start += size;

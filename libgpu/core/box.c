@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Copies and fills of rows with gaps between them. A plane of short rows is one kernel, or on the
- * software GPU one command, and pageable rows are packed into pinned memory on the way. Whatever
+ * software GPU one command, and pageable rows are packed into pinned memory on the way. Between two
+ * places in host memory, this thread may copy them. Whatever
  * else there is, such as long rows, goes row by row.
  */
 #include <assert.h>
@@ -101,7 +102,7 @@ static gpu_status copy_on_gpu(gpu_stream *stream, struct place to, struct place 
 static void copy_rows_on_cpu(char *to, const char *from, size_t width, struct rows rows)
 {
 	for (size_t row = 0; row < rows.count; row++)
-		memcpy(to + row * rows.to_pitch, from + row * rows.from_pitch, width);
+		copy_bytes(to + row * rows.to_pitch, from + row * rows.from_pitch, width);
 }
 
 static gpu_status copy_packed(gpu_stream *stream, struct place to, struct place from, u32 width,
@@ -151,6 +152,30 @@ static gpu_status copy_plane(gpu_stream *stream, struct place to, struct place f
 	return status;
 }
 
+/* Pageable memory has to be finished with when the call returns, so that waits anyway. */
+static bool suits_host(gpu_stream *stream, struct place to, struct place from, gpu_extent extent)
+{
+	return to.cpu && from.cpu &&
+	       (!to.context || !from.context ||
+		host_is_quicker(stream, to, from, box_bytes(extent)));
+}
+
+static gpu_status copy_on_host(gpu_stream *stream, gpu_box to, gpu_box from, gpu_extent extent)
+{
+	gpu_status status = stream_drain(stream);
+	u64 start = trace_now();
+
+	if (status)
+		return status;
+	for (size_t plane = 0; plane < extent.planes; plane++)
+		copy_rows_on_cpu((char *)to.pointer + plane * to.plane_pitch,
+				 (char *)from.pointer + plane * from.plane_pitch, extent.width,
+				 (struct rows){ extent.rows, to.row_pitch, from.row_pitch });
+	if (tracing)
+		trace_cpu_copy(stream, TRACE_COPY_HOST, box_bytes(extent), start);
+	return GPU_OK;
+}
+
 static bool is_plain_pair(const gpu_stream *stream, struct place a, struct place b)
 {
 	return gpu_reaches(stream, a) && (gpu_reaches(stream, b) || (!a.cpu && !b.context));
@@ -180,8 +205,13 @@ gpu_status gpu_copy_box(gpu_stream *stream, const gpu_box *to_box, const gpu_box
 	to = *to_box;
 	from = *from_box;
 	simplify(&to, &from, &extent);
-	at_once = fits_one_command(&to, extent) && fits_one_command(&from, extent) &&
-		  (is_plain_pair(stream, target, source) || is_plain_pair(stream, source, target));
+	at_once = fits_one_command(&to, extent) && fits_one_command(&from, extent);
+	if (at_once && suits_host(stream, target, source, extent)) {
+		to.pointer = target.cpu;
+		from.pointer = source.cpu;
+		return copy_on_host(stream, to, from, extent);
+	}
+	at_once &= is_plain_pair(stream, target, source) || is_plain_pair(stream, source, target);
 
 	for (size_t plane = 0; plane < extent.planes && !status; plane++) {
 		size_t to_offset = plane * to.plane_pitch, from_offset = plane * from.plane_pitch;

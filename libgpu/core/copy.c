@@ -3,6 +3,7 @@
  * The way of a copy depends on its ends:
  *
  *	VRAM to VRAM, or paged memory	a kernel
+ *	host to host			this thread, if the stream is idle and the copy is not large
  *	both within the GPU's reach	the copy engine; a small one, the CPU if the stream is idle,
  *					or a kernel if it is busy with kernels
  *	pageable to VRAM		a small one travels in the command; others are staged
@@ -29,6 +30,7 @@ enum {
 	MAX_CPU_READ = 1 * KiB,
 	/* Smaller copies are over before a second channel would have started. */
 	MIN_OVERLAPPED = 64 * KiB,
+	MAX_ON_HOST = 1 * MiB,
 	MAX_CHAINED = 8 * KiB,
 	MIN_BACKLOG = 4,
 	BOUNCE_SIZE = 16 * MiB,
@@ -174,10 +176,22 @@ static gpu_status copy_after(gpu_stream *stream, enum trace_type type, void *to,
 	if (type == TRACE_COPY_OUT)
 		read_vram(to, from, size);
 	else
-		memmove(to, from, size);
+		copy_bytes(to, from, size);
 	if (tracing)
 		trace_cpu_copy(stream, type, size, start);
 	return GPU_OK;
+}
+
+bool host_is_quicker(gpu_stream *stream, struct place to, struct place from, size_t size)
+{
+	bool idle;
+
+	if (!to.cpu || !from.cpu || place_is_paged(to) || place_is_paged(from) ||
+	    size > MAX_ON_HOST || stream_completed(stream) < stream->submitted ||
+	    stream_enter(stream))
+		return false;
+	idle = !stream_join(stream) && stream_is_idle(stream);
+	return !stream_leave(stream, GPU_OK) && idle;
 }
 
 static gpu_status download(gpu_stream *stream, void *to, struct place from, size_t size)
@@ -243,7 +257,8 @@ static gpu_status copy_within_reach(gpu_stream *stream, struct place to, struct 
 
 gpu_status copy_places(gpu_stream *stream, struct place to, struct place from, size_t size)
 {
-	if (to.buffer && from.buffer)
+	if (to.buffer && from.buffer &&
+	    (size <= MAX_CPU_WRITE || !host_is_quicker(stream, to, from, size)))
 		return copy_within_reach(stream, to, from, size);
 	if (!to.cpu && size <= MAX_UPLOAD)
 		return upload(stream, to, from.cpu, size);

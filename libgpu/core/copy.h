@@ -18,6 +18,9 @@ gpu_status copy_record(gpu_stream *stream, struct place to, struct place from, s
  */
 gpu_status copy_record_for_cpu(gpu_stream *stream, struct place to, struct place from, size_t size);
 
+/* Whether this thread should do such a copy or fill at once. The stream is then idle. */
+bool host_is_quicker(gpu_stream *stream, struct place to, struct place from, size_t size);
+
 /* Copy between any places. One with no buffer is finished with when this returns. */
 gpu_status copy_places(gpu_stream *stream, struct place to, struct place from, size_t size);
 

@@ -10,6 +10,7 @@
 enum {
 	WIDEST = 16, /* the copy engine's largest element */
 	MAX_COUNT = 1 << 27,
+	MAX_REPEAT = 16 * KiB, /* stays in the first cache */
 };
 
 static gpu_status record(gpu_stream *stream, u64 to, u64 size, u64 pattern, struct rows rows)
@@ -58,16 +59,29 @@ struct host_fill {
 	trace_ref caller;
 };
 
+static void fill_now(gpu_stream *stream, char *to, u64 size, u64 pattern)
+{
+	u64 start = trace_now(), done = min_u64(size, sizeof(pattern));
+
+	if (pattern == fill_pattern(pattern, 1)) {
+		memset(to, (u8)pattern, size);
+	} else {
+		memcpy(to, &pattern, done);
+		for (u64 length; (length = min_u64(size - done, min_u64(done, MAX_REPEAT)));
+		     done += length)
+			memcpy(to + done, to, length);
+	}
+	if (tracing)
+		trace_cpu_copy(stream, TRACE_FILL, size, start);
+}
+
 static void fill_in_call(gpu_status status, void *data)
 {
 	struct host_fill *fill = data;
-	u64 start = trace_now();
 
-	for (u64 done = 0; !status && done < fill->size; done += sizeof(u64))
-		memcpy(fill->to + done, &fill->pattern, min_u64(fill->size - done, sizeof(u64)));
 	trace_set_caller(fill->caller);
-	if (tracing && !status)
-		trace_cpu_copy(fill->stream, TRACE_FILL, fill->size, start);
+	if (!status)
+		fill_now(fill->stream, fill->to, fill->size, fill->pattern);
 	free(fill);
 }
 
@@ -130,6 +144,10 @@ gpu_status gpu_fill(gpu_stream *stream, void *pointer, uint64_t value, unsigned 
 	if (to.context != stream->context)
 		return stream_drain(stream) ?:
 			       fill_elsewhere(stream, to.context, pointer, value, width, count);
+	if (host_is_quicker(stream, to, to, size)) {
+		fill_now(stream, to.cpu, size, value);
+		return GPU_OK;
+	}
 	if (!to.buffer)
 		return fill_on_cpu(stream, to.cpu, size, value);
 	return fill_rows(stream, to, size, value, (struct rows){ .count = 1 });

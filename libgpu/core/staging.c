@@ -23,6 +23,7 @@ enum {
 	MIN_CHUNK = 128 * KiB,
 	MAX_CHUNK = 2 * MiB,
 	CHUNKS_PER_THREAD = 4,
+	BURST = 16, /* vectors */
 };
 
 struct transfer {
@@ -58,11 +59,16 @@ static void move(const struct transfer *transfer, char *to, const char *from, si
 {
 	size_t done = transfer->streaming ? min_u64(-(u64)to % CACHE_LINE, size) : size;
 
-	memcpy(to, from, done);
-	for (; size - done >= CACHE_LINE; done += CACHE_LINE)
-		for (size_t at = done; at < done + CACHE_LINE; at += sizeof(__m128i))
-			_mm_stream_si128((__m128i *)(to + at),
-					 _mm_loadu_si128((__m128i *)(from + at)));
+	copy_bytes(to, from, done);
+	/* Loads go first, since they stall behind such a store to the same place in any page. */
+	for (__m128i lines[BURST]; size - done >= sizeof(lines); done += sizeof(lines)) {
+#pragma GCC unroll BURST
+		for (int i = 0; i < BURST; i++)
+			lines[i] = _mm_loadu_si128((__m128i *)(from + done) + i);
+#pragma GCC unroll BURST
+		for (int i = 0; i < BURST; i++)
+			_mm_stream_si128((__m128i *)(to + done) + i, lines[i]);
+	}
 	memcpy(to + done, from + done, size - done);
 	device_write_barrier();
 }

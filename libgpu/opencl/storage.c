@@ -8,10 +8,11 @@
 
 static gpu_status allocate(cl_context context, struct storage *storage, unsigned int member)
 {
+	bool on_host = context->member_count == 1 && context->members->device->unified;
 	void *pointer;
-	gpu_status status = gpu_alloc(context->members[member].gpu,
-				      storage->shared ? GPU_MEMORY_HOST : GPU_MEMORY_DEVICE,
-				      storage->size, &pointer);
+	gpu_status status =
+		gpu_alloc(context->members[member].gpu,
+			  on_host ? GPU_MEMORY_HOST : GPU_MEMORY_DEVICE, storage->size, &pointer);
 
 	if (!status)
 		storage->copies[member] = pointer;

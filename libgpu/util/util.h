@@ -94,4 +94,19 @@ static inline void device_write_barrier(void)
 	__asm__ volatile("sfence" ::: "memory");
 }
 
+/*
+ * memmove(). On AMD's Zen 3, glibc 2.36 takes 15 times as long if the target lies just above the
+ * source within a page, as a large malloc() does above an aligned buffer. Short copies are spared.
+ */
+static inline void copy_bytes(void *to, const void *from, size_t size)
+{
+	const size_t piece = 2 * KiB, distance = (uintptr_t)to - (uintptr_t)from;
+	size_t done = 0;
+
+	if ((distance - 1) % (4 * KiB) < 31 && distance >= size)
+		for (; size - done > piece; done += piece)
+			__builtin_memmove((char *)to + done, (const char *)from + done, piece);
+	__builtin_memmove((char *)to + done, (const char *)from + done, size - done);
+}
+
 #endif

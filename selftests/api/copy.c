@@ -132,6 +132,37 @@ TEST(known_memory_is_read_in_stream_order_and_pageable_at_once)
 	}
 }
 
+/* An idle stream leaves these to the caller's thread, which must not pass the streams it joins. */
+TEST(work_within_host_memory_waits_for_joined_streams)
+{
+	const size_t size = 64 * KiB;
+	gpu_stream *streams[2];
+	u8 *memory;
+
+	start();
+	streams[0] = stream;
+	streams[1] = new_stream(GPU_STREAM_JOINS_DEFAULT);
+	memory = new_memory(GPU_MEMORY_HOST, 2 * size);
+	for (int round = 0; round < 12; round++) {
+		gpu_stream *on = streams[round % 2];
+		sem_t *gate = block(streams[round / 2 % 2]);
+		gpu_box to = { memory, KiB, 0 }, from = { memory + size, KiB, 0 };
+
+		memset(memory, 1, size);
+		memset(memory + size, 2, size);
+		if (round < 4)
+			OK(gpu_fill(on, memory, 2, 1, size));
+		else if (round < 8)
+			OK(gpu_copy(on, memory, memory + size, size));
+		else
+			OK(gpu_copy_box(on, &to, &from, (gpu_extent){ 100, 64, 1 }));
+		CHECK_EQ(*memory, 1);
+		sem_post(gate);
+		OK(gpu_stream_wait(on));
+		CHECK_EQ(*memory, 2);
+	}
+}
+
 TEST(small_copies_and_kernels_stay_in_order)
 {
 	u32 *data, *pinned;
