@@ -60,6 +60,8 @@ CUresult heddle_copy_spans(CUstream handle, struct heddle_span to, struct heddle
 CUresult heddle_fill(CUstream handle, const gpu_box *to, u32 value, unsigned int width,
 		     gpu_extent extent, unsigned int flags);
 
+CUresult heddle_function_attributes(CUfunction function, int values[CU_FUNC_ATTRIBUTE_MAX]);
+
 /* Has the runtime's codes for a bad shape and a bad kernel, which the driver API lacks. */
 cudaError_t heddle_launch(CUstream handle, gpu_kernel *kernel, const gpu_shape *shape, void **args,
 			  void **extra);

@@ -97,17 +97,6 @@ void destructors_run(struct destructor *stack, void *handle)
 	}
 }
 
-cl_int answer(struct query query, const void *data, size_t size)
-{
-	if (query.value && query.room < size)
-		return CL_INVALID_VALUE;
-	if (query.value && size)
-		memcpy(query.value, data, size);
-	if (query.size)
-		*query.size = size;
-	return CL_SUCCESS;
-}
-
 cl_int answer_string(struct query query, const char *text)
 {
 	return answer(query, text, strlen(text) + 1);

@@ -107,7 +107,17 @@ struct query {
 	size_t *size;
 };
 
-cl_int answer(struct query query, const void *data, size_t size);
+static inline cl_int answer(struct query query, const void *data, size_t size)
+{
+	if (query.value && query.room < size)
+		return CL_INVALID_VALUE;
+	if (query.value && data)
+		memcpy(query.value, data, size);
+	if (query.size)
+		*query.size = size;
+	return CL_SUCCESS;
+}
+
 cl_int answer_string(struct query query, const char *text);
 #define ANSWER(query, type, value) answer(query, &(type){ value }, sizeof(type))
 /* Answers with the names alone, between spaces. */

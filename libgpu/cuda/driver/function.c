@@ -10,9 +10,12 @@ static CUresult describe(CUfunction function, gpu_kernel_info *info)
 	return result_of(gpu_kernel_describe((gpu_kernel *)function, context->gpu, info));
 }
 
-static int attribute_value(const gpu_kernel_info *info, const gpu_device_info *device,
-			   CUfunction_attribute attribute)
+CUresult heddle_function_attributes(CUfunction function, int result[CU_FUNC_ATTRIBUTE_MAX])
 {
+	const gpu_device_info *device;
+	gpu_kernel_info kernel, *info = &kernel;
+
+	TRY(describe(function, info) ?: device_describe(current_context->device, &device));
 	const int values[CU_FUNC_ATTRIBUTE_MAX] = {
 		[CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = info->max_block_threads,
 		[CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES] = info->shared_size,
@@ -30,18 +33,18 @@ static int attribute_value(const gpu_kernel_info *info, const gpu_device_info *d
 		[CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED] = info->large_clusters,
 	};
 
-	return values[attribute];
+	memcpy(result, values, sizeof(values));
+	return CUDA_SUCCESS;
 }
 
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function)
 {
-	const gpu_device_info *device;
-	gpu_kernel_info info;
+	int values[CU_FUNC_ATTRIBUTE_MAX];
 
-	TRY(describe(function, &info) ?: device_describe(current_context->device, &device));
+	TRY(heddle_function_attributes(function, values));
 	if (attribute >= CU_FUNC_ATTRIBUTE_MAX)
 		return CUDA_ERROR_INVALID_VALUE;
-	return answer(value, attribute_value(&info, device, attribute));
+	return answer(value, values[attribute]);
 }
 
 static CUresult set_cluster(CUfunction function, CUfunction_attribute attribute, int value)

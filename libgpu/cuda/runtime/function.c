@@ -46,15 +46,16 @@ static const struct {
 
 static CUresult get_attributes(struct cudaFuncAttributes *attributes, CUfunction kernel)
 {
-	CUresult result = CUDA_SUCCESS;
+	int values[CU_FUNC_ATTRIBUTE_MAX];
+	CUresult result =
+		attributes ? heddle_function_attributes(kernel, values) : CUDA_ERROR_INVALID_VALUE;
 
-	if (!attributes)
-		return CUDA_ERROR_INVALID_VALUE;
+	if (result)
+		return result;
 	memset(attributes, 0, sizeof(*attributes));
-	for (size_t i = 0; i < ARRAY_SIZE(fields) && !result; i++)
-		result = cuFuncGetAttribute((int *)((char *)attributes + fields[i].offset),
-					    fields[i].attribute, kernel);
-	return result;
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		*(int *)((char *)attributes + fields[i].offset) = values[fields[i].attribute];
+	return CUDA_SUCCESS;
 }
 
 static CUresult get_handle(CUfunction *handle, CUfunction kernel)

@@ -17,6 +17,7 @@
 
 enum symbol_kind {
 	KERNEL,
+	HANDLE, /* a kernel's, once it has one; the name is its stub */
 	VARIABLE,
 	MANAGED_POINTER, /* the key is where host code looks for a __managed__ variable's address */
 };
@@ -224,9 +225,11 @@ static CUresult resolve_kernel(struct symbol *symbol, CUfunction *kernel)
 	CUresult result = get_module(symbol->binary, &module);
 
 	result = result ?: cuModuleGetFunction(kernel, (CUmodule)module, symbol->name);
-	if (!result)
-		symbol->kernel = (gpu_kernel *)*kernel;
-	return result;
+	if (result)
+		return result;
+	add_symbol((void **)symbol->binary, *kernel, symbol->key, HANDLE);
+	symbol->kernel = (gpu_kernel *)*kernel;
+	return CUDA_SUCCESS;
 }
 
 CUresult registry_kernel(const void *function, CUfunction *kernel)
@@ -243,14 +246,9 @@ CUresult registry_kernel(const void *function, CUfunction *kernel)
 
 const void *registry_stub(const void *kernel)
 {
-	const void *stub = kernel;
+	const struct symbol *symbol = find(kernel);
 
-	pthread_mutex_lock(&lock);
-	for (size_t i = 0; symbols && i < symbols->size && stub == kernel; i++)
-		if (symbols->slots[i].symbol && symbols->slots[i].symbol->kernel == kernel)
-			stub = symbols->slots[i].key;
-	pthread_mutex_unlock(&lock);
-	return stub;
+	return symbol && symbol->kind == HANDLE ? symbol->name : kernel;
 }
 
 CUresult registry_variable(const void *shadow, CUdeviceptr *address, size_t *size)
@@ -259,7 +257,7 @@ CUresult registry_variable(const void *shadow, CUdeviceptr *address, size_t *siz
 	gpu_module *module;
 	CUresult result;
 
-	if (!symbol || symbol->kind == KERNEL)
+	if (!symbol || symbol->kind == KERNEL || symbol->kind == HANDLE)
 		return (CUresult)cudaErrorInvalidSymbol;
 	result = get_module(symbol->binary, &module);
 	result = result ?: cuModuleGetGlobal_v2(address, size, (CUmodule)module, symbol->name);
