@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What memory.c shares with export.c and managed.c. The caller holds the context's lock. */
+/* What memory.c shares with its neighbours. The caller holds the context's lock. */
 #ifndef LIBGPU_CORE_ALLOCATION_H
 #define LIBGPU_CORE_ALLOCATION_H
 
@@ -25,6 +25,22 @@ struct allocation *allocation_find(const void *pointer);
 /* From @model's context, kind, size, block and flags. Takes the block, also when it fails. */
 gpu_status allocation_publish(const struct allocation *model, void **pointer);
 void allocation_destroy(struct allocation *allocation);
+
+/* For register.c: put it in the table, and tell the checker of it. */
+gpu_status allocation_enter(struct allocation *allocation);
+gpu_status allocation_announce(const struct allocation *allocation);
+/* Under LOCK_ALLOCATIONS: let its device_base find it too. */
+bool allocation_add_alias_locked(struct allocation *allocation);
+/*
+ * These two take the locks that they need. Take the allocation that starts at @pointer out of the
+ * table, if it is of the sort given, and then free it.
+ */
+struct allocation *allocation_withdraw(const void *pointer, bool registered, bool owned);
+void allocation_release(struct allocation *allocation);
+
+/* From register.c. */
+void registration_unpin(gpu_context *context, struct buffer *buffer);
+void registrations_disown(void);
 
 /* From export.c: whether a small allocation should get pages of its own, in case it is exported. */
 bool export_is_likely(const gpu_context *context);

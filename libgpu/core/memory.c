@@ -4,7 +4,6 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "libgpu/core/address.h"
 #include "libgpu/core/allocation.h"
@@ -15,15 +14,11 @@
 #include "libgpu/core/process.h"
 #include "libgpu/core/stream.h"
 #include "libgpu/core/virtual.h"
-#include "uapi/hopper_methods.h"
 
 #define MAX_CLEARED_MANAGED (64 * KiB)
 
-/*
- * Sets of ranges for tsearch(): all allocations; registered ones by the address that kernels use,
- * if that is another; and the pinned pages at their own address.
- */
-static void *table, *aliases, *pinned_in_place;
+/* For tsearch(): all allocations, and registered ones by a second address that kernels use. */
+static void *table, *aliases;
 static _Atomic u64 last_id;
 
 static int compare_allocations(const void *left, const void *right)
@@ -38,13 +33,6 @@ static int compare_aliases(const void *left, const void *right)
 	const gpu_memory_info *a = left, *b = right;
 
 	return range_compare((u64)a->device_base, a->size, (u64)b->device_base, b->size);
-}
-
-static int compare_buffers(const void *left, const void *right)
-{
-	const struct buffer *a = left, *b = right;
-
-	return range_compare(a->address, a->size, b->address, b->size);
 }
 
 static struct allocation *find_locked(const void *pointer)
@@ -76,6 +64,11 @@ static void remove_locked(struct allocation *allocation)
 		tdelete(allocation, &aliases, compare_aliases);
 }
 
+bool allocation_add_alias_locked(struct allocation *allocation)
+{
+	return tsearch(allocation, &aliases, compare_aliases);
+}
+
 u64 memory_new_id(void)
 {
 	return ++last_id;
@@ -86,8 +79,7 @@ static gpu_status unknown(const void *pointer)
 	return diag(GPU_ERROR_INVALID_VALUE, "%p is not in any allocation", pointer);
 }
 
-/* The caller holds the context's lock. */
-static gpu_status enter(struct allocation *allocation)
+gpu_status allocation_enter(struct allocation *allocation)
 {
 	gpu_context *context = allocation->info.context;
 	struct allocation **entry;
@@ -114,8 +106,7 @@ static gpu_status enter(struct allocation *allocation)
 	return GPU_OK;
 }
 
-/* Take the allocation that starts at @pointer out of the table, if it is of the sort given. */
-static struct allocation *withdraw(const void *pointer, bool registered, bool owned)
+struct allocation *allocation_withdraw(const void *pointer, bool registered, bool owned)
 {
 	struct allocation *allocation;
 
@@ -128,16 +119,6 @@ static struct allocation *withdraw(const void *pointer, bool registered, bool ow
 		allocation = NULL;
 	process_unlock(LOCK_ALLOCATIONS);
 	return allocation;
-}
-
-static void unpin(gpu_context *context, struct buffer *buffer)
-{
-	if (!buffer->gpu_range) {
-		process_lock(LOCK_ALLOCATIONS);
-		tdelete(buffer, &pinned_in_place, compare_buffers);
-		process_unlock(LOCK_ALLOCATIONS);
-	}
-	buffer_destroy(context, buffer);
 }
 
 static void destroy_locked(struct allocation *allocation)
@@ -159,7 +140,7 @@ static void destroy_locked(struct allocation *allocation)
 	else if (allocation->info.kind != GPU_MEMORY_REGISTERED)
 		garbage_add_block(context, NULL, &allocation->block);
 	else if (allocation->block.buffer)
-		unpin(context, allocation->block.buffer);
+		registration_unpin(context, allocation->block.buffer);
 	free(allocation);
 }
 
@@ -188,7 +169,7 @@ static gpu_status alloc_block_locked(gpu_context *context, enum buffer_kind kind
 	return heap_alloc(context, kind, size, block);
 }
 
-static gpu_status announce(const struct allocation *allocation)
+gpu_status allocation_announce(const struct allocation *allocation)
 {
 	const gpu_memory_info *info = &allocation->info;
 
@@ -209,8 +190,8 @@ gpu_status allocation_publish(const struct allocation *model, void **pointer)
 	if (!status) {
 		*allocation = *model;
 		allocation->info.base = allocation->info.device_base = (void *)block.address;
-		status = model->owned ? GPU_OK : announce(allocation);
-		status = status ?: enter(allocation);
+		status = model->owned ? GPU_OK : allocation_announce(allocation);
+		status = status ?: allocation_enter(allocation);
 	}
 	if (status) {
 		free(allocation);
@@ -311,10 +292,10 @@ gpu_status memory_alloc_owned(gpu_context *context, gpu_memory_kind kind, size_t
 
 void memory_free_owned_locked(void *pointer)
 {
-	destroy_locked(withdraw(pointer, false, true));
+	destroy_locked(allocation_withdraw(pointer, false, true));
 }
 
-static void destroy(struct allocation *allocation)
+void allocation_release(struct allocation *allocation)
 {
 	gpu_context *context = allocation->info.context;
 
@@ -330,11 +311,11 @@ gpu_status gpu_free(void *pointer)
 
 	if (!pointer || graph_memory_free(pointer, &status))
 		return status;
-	allocation = withdraw(pointer, false, false);
+	allocation = allocation_withdraw(pointer, false, false);
 	if (!allocation)
 		return diag(GPU_ERROR_INVALID_VALUE, "%p is not from gpu_alloc(), or was freed",
 			    pointer);
-	destroy(allocation);
+	allocation_release(allocation);
 	return GPU_OK;
 }
 
@@ -356,7 +337,7 @@ gpu_status gpu_stream_free(gpu_stream *stream, void *pointer)
 		return stream_leave(stream, status);
 	if (!gpu_memory_describe(pointer, &info) && info.context == stream->context &&
 	    info.kind == GPU_MEMORY_DEVICE)
-		allocation = withdraw(pointer, false, false);
+		allocation = allocation_withdraw(pointer, false, false);
 	if (!allocation)
 		return stream_leave(stream, diag(GPU_ERROR_INVALID_VALUE,
 						 "%p is not device memory of the stream's context",
@@ -389,87 +370,6 @@ void memory_free_all_locked(gpu_context *context)
 {
 	list_for_each(struct allocation, allocation, &context->allocations, link)
 		allocation_destroy(allocation);
-}
-
-/*
- * Kernels use the host's own pointer, unless it is in the GPU-only range or shares a page with an
- * earlier registration. If pinning fails, copies are staged instead.
- */
-static void try_pin(struct allocation *allocation, u64 first, u64 size)
-{
-	gpu_context *context = allocation->info.context;
-	struct buffer key = { .address = first, .size = size }, *buffer;
-	bool in_place;
-
-	process_lock(LOCK_ALLOCATIONS);
-	in_place = first >= HOPPER_LOW_LIMIT && !tfind(&key, &pinned_in_place, compare_buffers);
-	if (!buffer_pin(context, (void *)first, size, in_place, &buffer)) {
-		allocation->info.device_base =
-			(char *)buffer->address + ((u64)allocation->info.base - first);
-		if (in_place ? tsearch(buffer, &pinned_in_place, compare_buffers) :
-			       tsearch(allocation, &aliases, compare_aliases)) {
-			allocation->block.buffer = buffer;
-			buffer->id = allocation->id;
-			buffer_lend(context, buffer);
-		} else {
-			allocation->info.device_base = NULL;
-			buffer_destroy(context, buffer);
-		}
-	}
-	process_unlock(LOCK_ALLOCATIONS);
-}
-
-gpu_status gpu_host_register(gpu_context *context, void *pointer, size_t size)
-{
-	u64 first = align_down((u64)pointer, BACKEND_HOST_PAGE);
-	u64 length = align_up((u64)pointer + size, BACKEND_HOST_PAGE) - first;
-	struct allocation *allocation;
-	gpu_status status;
-
-	/* msync() fails if any page of the range is not mapped. */
-	if (!size || !range_fits((u64)pointer, size, INT64_MAX) || address_is_reserved(pointer) ||
-	    virtual_is_reserved(pointer) || msync((void *)first, length, MS_ASYNC))
-		return diag(GPU_ERROR_INVALID_VALUE,
-			    "the %zu bytes at %p are not ordinary memory of this process", size,
-			    pointer);
-	status = context_enter(context);
-	if (status)
-		return status;
-	allocation = calloc(1, sizeof(*allocation));
-	if (allocation) {
-		allocation->info =
-			(gpu_memory_info){ context, GPU_MEMORY_REGISTERED, pointer, size, NULL, 0 };
-		status = enter(allocation);
-	} else {
-		status = status_no_memory();
-	}
-	if (status) {
-		free(allocation);
-	} else if (context_can(context, BACKEND_PINS)) {
-		try_pin(allocation, first, length);
-		announce(allocation);
-	}
-	context_unlock(context);
-	return status;
-}
-
-gpu_status gpu_host_unregister(void *pointer)
-{
-	gpu_status status = context_may_wait();
-	struct allocation *allocation;
-	gpu_memory_info info;
-
-	if (!status && !gpu_memory_describe(pointer, &info) && info.kind == GPU_MEMORY_REGISTERED &&
-	    gpu_context_wait(info.context) == GPU_ERROR_INTERRUPTED)
-		status = GPU_ERROR_INTERRUPTED;
-	if (status)
-		return status;
-	allocation = withdraw(pointer, true, false);
-	if (!allocation)
-		return diag(GPU_ERROR_NOT_REGISTERED, "%p was not given to gpu_host_register()",
-			    pointer);
-	destroy(allocation);
-	return GPU_OK;
 }
 
 static u64 distance(const gpu_memory_info *info, u64 address)
@@ -641,5 +541,6 @@ void memory_note_host_use(gpu_context *context)
 
 void allocations_disown(void)
 {
-	table = aliases = pinned_in_place = NULL;
+	table = aliases = NULL;
+	registrations_disown();
 }
