@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "libgpu/opencl/event.h"
 
-constexpr u64 PENDING_SPIN_NS = 50000;
-
 static void init(cl_event event, void (*destroy)(struct object *), cl_command_type type,
 		 cl_int status)
 {
@@ -107,11 +105,6 @@ gpu_status event_wait(cl_event event)
 {
 	cl_context context = event->context;
 
-	/* A callback that is under way may set the user event sooner than this thread could wake.
-	 */
-	for (u64 start = event_is_pending(event) ? now_ns() : 0;
-	     event_is_pending(event) && now_ns() - start < PENDING_SPIN_NS;)
-		sched_yield();
 	if (event_is_pending(event)) {
 		pthread_mutex_lock(&context->lock);
 		while (event_is_pending(event))

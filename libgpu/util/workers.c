@@ -1,21 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include "libgpu/util/workers.h"
 
-#include <stdatomic.h>
-
 #include "libgpu/util/thread.h"
 
 enum {
-	MAX_THREADS = 64,
-	/* Jobs come in runs, and waking a thread takes about this long. */
-	LINGER_NS = 50000,
+	MAX_THREADS = 64
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t submitted = PTHREAD_COND_INITIALIZER;
 static struct list jobs = LIST_INIT(jobs);
-static unsigned int threads, busy, blocked, lingering;
-static atomic_uint queued;
+static unsigned int threads, busy, queued, blocked;
 
 /* The child of a fork() has none of the threads, so the jobs are dropped. */
 static void start_anew(void)
@@ -23,24 +18,12 @@ static void start_anew(void)
 	pthread_mutex_init(&lock, NULL);
 	pthread_cond_init(&submitted, NULL);
 	list_init(&jobs);
-	threads = busy = blocked = lingering = queued = 0;
+	threads = busy = queued = blocked = 0;
 }
 
 __attribute__((constructor)) static void handle_forks(void)
 {
 	pthread_atfork(NULL, NULL, start_anew);
-}
-
-static void linger(void)
-{
-	u64 start = now_ns();
-
-	lingering++;
-	pthread_mutex_unlock(&lock);
-	while (!queued && now_ns() - start < LINGER_NS)
-		sched_yield();
-	pthread_mutex_lock(&lock);
-	lingering--;
 }
 
 static void *work(__unused void *data)
@@ -59,8 +42,6 @@ static void *work(__unused void *data)
 		job->run(job);
 		pthread_mutex_lock(&lock);
 		busy--;
-		if (!queued)
-			linger();
 	}
 	return NULL;
 }
@@ -84,7 +65,7 @@ void workers_note_blocking(bool blocking)
 
 bool workers_submit(struct job *job)
 {
-	bool accepted, wake;
+	bool accepted;
 
 	pthread_mutex_lock(&lock);
 	grow_locked(busy + queued + 1);
@@ -93,10 +74,8 @@ bool workers_submit(struct job *job)
 		list_append(&jobs, &job->link);
 		queued++;
 	}
-	wake = queued > lingering;
 	pthread_mutex_unlock(&lock);
-	if (wake)
-		pthread_cond_signal(&submitted);
+	pthread_cond_signal(&submitted);
 	return accepted;
 }
 
