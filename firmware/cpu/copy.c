@@ -39,6 +39,8 @@ static void fill(const struct transfer *transfer, u8 *target, u64 offset, u64 si
 	u32 element_size = transfer->element_size;
 	u8 pattern[PATTERN_PERIOD];
 
+	if (!offset && size == element_size && store_word(target, transfer->element, size))
+		return;
 	if (!memcmp(transfer->element, transfer->element + 1, element_size - 1)) {
 		memset(target, transfer->element[0], size);
 		return;

@@ -2,8 +2,8 @@
 /*
  * Copies and fills of rows with gaps between them. A plane of short rows is one kernel, or on the
  * software GPU one command, and pageable rows are packed into pinned memory on the way. Between two
- * places in host memory, this thread may copy them. Whatever
- * else there is, such as long rows, goes row by row.
+ * places in host memory, this thread may copy them. Whatever else there is, such as long rows, goes
+ * row by row.
  */
 #include <assert.h>
 #include <string.h>
@@ -152,21 +152,10 @@ static gpu_status copy_plane(gpu_stream *stream, struct place to, struct place f
 	return status;
 }
 
-/* Pageable memory has to be finished with when the call returns, so that waits anyway. */
-static bool suits_host(gpu_stream *stream, struct place to, struct place from, gpu_extent extent)
-{
-	return to.cpu && from.cpu &&
-	       (!to.context || !from.context ||
-		host_is_quicker(stream, to, from, box_bytes(extent)));
-}
-
 static gpu_status copy_on_host(gpu_stream *stream, gpu_box to, gpu_box from, gpu_extent extent)
 {
-	gpu_status status = stream_drain(stream);
 	u64 start = trace_now();
 
-	if (status)
-		return status;
 	for (size_t plane = 0; plane < extent.planes; plane++)
 		copy_rows_on_cpu((char *)to.pointer + plane * to.plane_pitch,
 				 (char *)from.pointer + plane * from.plane_pitch, extent.width,
@@ -206,10 +195,16 @@ gpu_status gpu_copy_box(gpu_stream *stream, const gpu_box *to_box, const gpu_box
 	from = *from_box;
 	simplify(&to, &from, &extent);
 	at_once = fits_one_command(&to, extent) && fits_one_command(&from, extent);
-	if (at_once && suits_host(stream, target, source, extent)) {
-		to.pointer = target.cpu;
-		from.pointer = source.cpu;
-		return copy_on_host(stream, to, from, extent);
+	if (at_once && target.cpu && source.cpu) {
+		gpu_box cpu_to = { target.cpu, to.row_pitch, to.plane_pitch };
+		gpu_box cpu_from = { source.cpu, from.row_pitch, from.plane_pitch };
+
+		/* Only pageable memory may wait: it has to be finished with on return. */
+		if (!target.context || !source.context)
+			return stream_drain(stream) ?:
+						      copy_on_host(stream, cpu_to, cpu_from, extent);
+		if (host_is_quicker(stream, target, source, box_bytes(extent)))
+			return copy_on_host(stream, cpu_to, cpu_from, extent);
 	}
 	at_once &= is_plain_pair(stream, target, source) || is_plain_pair(stream, source, target);
 

@@ -165,14 +165,11 @@ static gpu_status upload(gpu_stream *stream, struct place to, const void *from, 
 }
 
 /* On this thread, once the stream has finished. */
-static gpu_status copy_after(gpu_stream *stream, enum trace_type type, void *to, const void *from,
-			     size_t size)
+static gpu_status copy_here(gpu_stream *stream, enum trace_type type, void *to, const void *from,
+			    size_t size)
 {
-	gpu_status status = stream_drain(stream);
 	u64 start = trace_now();
 
-	if (status)
-		return status;
 	if (type == TRACE_COPY_OUT)
 		read_vram(to, from, size);
 	else
@@ -205,7 +202,7 @@ static gpu_status download(gpu_stream *stream, void *to, struct place from, size
 	context_unlock(stream->context);
 	if (!window)
 		return staging_copy(stream, from, to, size, STAGING_TO_HOST);
-	return copy_after(stream, TRACE_COPY_OUT, to, window, size);
+	return stream_drain(stream) ?: copy_here(stream, TRACE_COPY_OUT, to, window, size);
 }
 
 static gpu_status bounce(gpu_stream *stream, struct place to, struct place from, size_t size)
@@ -257,16 +254,18 @@ static gpu_status copy_within_reach(gpu_stream *stream, struct place to, struct 
 
 gpu_status copy_places(gpu_stream *stream, struct place to, struct place from, size_t size)
 {
-	if (to.buffer && from.buffer &&
-	    (size <= MAX_CPU_WRITE || !host_is_quicker(stream, to, from, size)))
+	if (to.buffer && from.buffer) {
+		if (size > MAX_CPU_WRITE && host_is_quicker(stream, to, from, size))
+			return copy_here(stream, TRACE_COPY_HOST, to.cpu, from.cpu, size);
 		return copy_within_reach(stream, to, from, size);
+	}
 	if (!to.cpu && size <= MAX_UPLOAD)
 		return upload(stream, to, from.cpu, size);
 	if (!to.cpu)
 		return staging_copy(stream, to, from.cpu, size, STAGING_TO_DEVICE);
 	if (!from.cpu)
 		return download(stream, to.cpu, from, size);
-	return copy_after(stream, TRACE_COPY_HOST, to.cpu, from.cpu, size);
+	return stream_drain(stream) ?: copy_here(stream, TRACE_COPY_HOST, to.cpu, from.cpu, size);
 }
 
 gpu_status copy_now(gpu_context *context, struct place to, struct place from, size_t size)

@@ -18,7 +18,10 @@ gpu_status copy_record(gpu_stream *stream, struct place to, struct place from, s
  */
 gpu_status copy_record_for_cpu(gpu_stream *stream, struct place to, struct place from, size_t size);
 
-/* Whether this thread should do such a copy or fill at once. The stream is then idle. */
+/*
+ * Whether this thread should do such a copy or fill at once. All earlier work is then done, and the
+ * caller must not wait: another thread may since have given the stream, or one it joins, more.
+ */
 bool host_is_quicker(gpu_stream *stream, struct place to, struct place from, size_t size);
 
 /* Copy between any places. One with no buffer is finished with when this returns. */

@@ -59,18 +59,25 @@ struct host_fill {
 	trace_ref caller;
 };
 
-static void fill_now(gpu_stream *stream, char *to, u64 size, u64 pattern)
+static void repeat(char *to, u64 size, u64 pattern)
 {
-	u64 start = trace_now(), done = min_u64(size, sizeof(pattern));
+	u64 done = min_u64(size, sizeof(pattern));
 
 	if (pattern == fill_pattern(pattern, 1)) {
 		memset(to, (u8)pattern, size);
-	} else {
-		memcpy(to, &pattern, done);
-		for (u64 length; (length = min_u64(size - done, min_u64(done, MAX_REPEAT)));
-		     done += length)
-			memcpy(to + done, to, length);
+		return;
 	}
+	memcpy(to, &pattern, done);
+	for (u64 length; (length = min_u64(size - done, min_u64(done, MAX_REPEAT))); done += length)
+		memcpy(to + done, to, length);
+}
+
+static void fill_now(gpu_stream *stream, char *to, u64 size, u64 pattern)
+{
+	u64 start = trace_now();
+
+	if (!store_word(to, &pattern, size))
+		repeat(to, size, pattern);
 	if (tracing)
 		trace_cpu_copy(stream, TRACE_FILL, size, start);
 }

@@ -94,14 +94,22 @@ static void poll_word(gpu_status status, void *data)
 	free(watch);
 }
 
+static gpu_status store(const struct watch *watch)
+{
+	struct place place, value = { .cpu = (char *)&watch->word.value };
+	gpu_status status = locate(&watch->word, &place);
+
+	if (status || (place.cpu && store_word(place.cpu, value.cpu, watch->word.width)))
+		return status;
+	return copy_now(place.context ?: watch->context, place, value, watch->word.width);
+}
+
 /* A fill of another context's memory would make the caller wait for the stream. */
 static void write_word(gpu_status status, void *data)
 {
 	struct watch *watch = data;
-	struct place place, value = { .cpu = (char *)&watch->word.value };
 
-	if (!status && (locate(&watch->word, &place) ||
-			copy_now(place.context ?: watch->context, place, value, watch->word.width)))
+	if (!status && store(watch))
 		fault_raise(watch->context);
 	free(watch);
 }

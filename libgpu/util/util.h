@@ -109,4 +109,24 @@ static inline void copy_bytes(void *to, const void *from, size_t size)
 	__builtin_memmove((char *)to + done, (const char *)from + done, size - done);
 }
 
+/*
+ * Copy an aligned word of 4 or 8 bytes with one store, or return false. memcpy() and memset() may
+ * store it twice, and so set a flag again that its reader has just cleared.
+ */
+static inline bool store_word(void *to, const void *from, size_t size)
+{
+	u64 value = 0;
+
+	if ((size != sizeof(u32) && size != sizeof(u64)) || (uintptr_t)to & (size - 1))
+		return false;
+	if (size == sizeof(u32)) {
+		__builtin_memcpy(&value, from, sizeof(u32));
+		__atomic_store_n((u32 *)to, value, __ATOMIC_RELEASE);
+	} else {
+		__builtin_memcpy(&value, from, sizeof(u64));
+		__atomic_store_n((u64 *)to, value, __ATOMIC_RELEASE);
+	}
+	return true;
+}
+
 #endif

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: MIT
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+
 #include "selftests/api/fixture.h"
 
 enum {
@@ -161,6 +165,74 @@ TEST(work_within_host_memory_waits_for_joined_streams)
 		OK(gpu_stream_wait(on));
 		CHECK_EQ(*memory, 2);
 	}
+}
+
+static atomic_uint finished, taken;
+static atomic_bool stopping;
+
+static void *take_flags(void *flag)
+{
+	while (!stopping)
+		taken += !!atomic_exchange((_Atomic u32 *)flag, 0);
+	return NULL;
+}
+
+/* A stream's writes of words are such fills, and programs answer a flag by clearing it. */
+TEST(a_fill_of_one_word_stores_it_once)
+{
+	unsigned int given = 0;
+	pthread_t thread;
+	_Atomic u32 *flag;
+
+	start();
+	flag = new_memory(GPU_MEMORY_HOST, sizeof(*flag));
+	CHECK(!pthread_create(&thread, NULL, take_flags, flag));
+	for (u64 end = now_ns() + 500000000; now_ns() < end;)
+		if (!*flag) {
+			OK(gpu_fill(stream, flag, given++ % 2 ? 1 : UINT32_MAX, sizeof(*flag), 1));
+			OK(gpu_stream_wait(stream));
+		}
+	stopping = true;
+	pthread_join(thread, NULL);
+	CHECK_EQ(taken + !!*flag, given);
+}
+
+static void *block_until_a_call_returns(void *other)
+{
+	while (!stopping) {
+		sem_t *gate = block(other);
+
+		for (unsigned int before = finished; finished == before && !stopping;)
+			sched_yield();
+		sem_post(gate);
+		OK(gpu_stream_wait(other));
+	}
+	return NULL;
+}
+
+/* A copy that waited for the other thread's stream would never return. */
+TEST(copies_within_pinned_memory_never_wait)
+{
+	const size_t size = 16 * KiB;
+	pthread_t thread;
+	u8 *memory;
+
+	start();
+	memory = new_memory(GPU_MEMORY_HOST, 2 * size);
+	CHECK(!pthread_create(&thread, NULL, block_until_a_call_returns,
+			      new_stream(GPU_STREAM_JOINS_DEFAULT)));
+	for (u64 end = now_ns() + 500000000, round = 0; now_ns() < end; round++, finished++) {
+		gpu_box to = { memory, 64, 0 }, from = { memory + size, 64, 0 };
+
+		if (round % 2)
+			OK(gpu_copy(stream, to.pointer, from.pointer, size));
+		else
+			OK(gpu_copy_box(stream, &to, &from, (gpu_extent){ 8, 2, 1 }));
+		while (gpu_stream_query(stream) && now_ns() < end)
+			finished++;
+	}
+	stopping = true;
+	pthread_join(thread, NULL);
 }
 
 TEST(small_copies_and_kernels_stay_in_order)
