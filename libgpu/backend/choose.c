@@ -23,7 +23,7 @@ const struct backend *backend_choose(const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(backends); i++) {
 		const struct backend *backend = backends[i];
 
-		if (backend && (name && *name ? !strcmp(name, backend->name) : backend->count()))
+		if (name && *name ? !strcmp(name, backend->name) : backend->count())
 			return backend;
 	}
 	return diag(NULL, "there is no device called \"%s\": use nvidia, drm or cpu", name);

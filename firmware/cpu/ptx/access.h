@@ -37,9 +37,9 @@ struct paths paths_begin(struct ptx_emitter *e, const struct access *a);
 /* End one path, and go on in @next: another, or @done, where the access has its data again. */
 void paths_next(struct ptx_emitter *e, struct access *a, const struct paths *paths,
 		LLVMBasicBlockRef next);
-/* @offsets has each lane's, and @mask only the chunk's lanes. */
 LLVMValueRef part_pointer(struct ptx_emitter *e, const struct access *a, LLVMValueRef pointer,
 			  u32 part);
+/* @offsets has each lane's, and @mask only the chunk's lanes. */
 void load_span(struct ptx_emitter *e, const struct access *a, const s64 *offsets,
 	       const struct chunk *chunk, LLVMValueRef pointer, LLVMValueRef mask,
 	       LLVMValueRef *out);

@@ -19,11 +19,6 @@ LLVMTypeRef scalar_type(struct ptx_emitter *e, enum ptx_type type)
 				 integer_type(e, ptx_types[type].bits);
 }
 
-LLVMTypeRef element_type(LLVMValueRef value)
-{
-	return is_vector(value) ? LLVMGetElementType(LLVMTypeOf(value)) : LLVMTypeOf(value);
-}
-
 LLVMTypeRef type_like(LLVMValueRef value, LLVMTypeRef scalar)
 {
 	return is_vector(value) ? LLVMVectorType(scalar, LLVMGetVectorSize(LLVMTypeOf(value))) :

@@ -72,14 +72,8 @@ static inline void move_to(struct ptx_emitter *e, LLVMBasicBlockRef block)
 	LLVMPositionBuilderAtEnd(e->b, block);
 }
 
-static inline bool is_vector(LLVMValueRef value)
-{
-	return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind;
-}
-
 LLVMTypeRef scalar_type(struct ptx_emitter *e, enum ptx_type type);
 LLVMTypeRef integer_type(struct ptx_emitter *e, u32 bits);
-LLVMTypeRef element_type(LLVMValueRef value);
 /* @scalar, in as many lanes as @value has. */
 LLVMTypeRef type_like(LLVMValueRef value, LLVMTypeRef scalar);
 LLVMValueRef constant_like(LLVMValueRef value, u64 bits);

@@ -252,6 +252,19 @@ LLVMValueRef ptx_call(struct ptx_lower *l, const char *name, LLVMTypeRef result,
 			      args, count, "");
 }
 
+LLVMValueRef ptx_named_constant(struct ptx_lower *l, const char *name, LLVMValueRef value)
+{
+	LLVMValueRef constant = LLVMGetNamedGlobal(l->module, name);
+
+	if (constant)
+		return constant;
+	constant = LLVMAddGlobal(l->module, LLVMTypeOf(value), name);
+	LLVMSetInitializer(constant, value);
+	LLVMSetGlobalConstant(constant, true);
+	LLVMSetLinkage(constant, LLVMPrivateLinkage);
+	return constant;
+}
+
 static enum ptx_type bits_named(u32 bits)
 {
 	char name[8];

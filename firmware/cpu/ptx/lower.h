@@ -18,6 +18,16 @@
 
 #include "firmware/cpu/ptx/insn.h"
 
+static inline bool is_vector(LLVMValueRef value)
+{
+	return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind;
+}
+
+static inline LLVMTypeRef element_type(LLVMValueRef value)
+{
+	return is_vector(value) ? LLVMGetElementType(LLVMTypeOf(value)) : LLVMTypeOf(value);
+}
+
 struct ptx_emitter;
 
 struct ptx_lower {
@@ -107,6 +117,8 @@ LLVMValueRef ptx_find_fragment(struct ptx_lower *l, u32 operand, u32 count, u32 
 /* Call an LLVM intrinsic by its full name, or a function that ptx_runtime_symbol() has. */
 LLVMValueRef ptx_call(struct ptx_lower *l, const char *name, LLVMTypeRef result, LLVMValueRef *args,
 		      u32 count);
+/* The address of the module's constant called @name, which is made from @value if it is new. */
+LLVMValueRef ptx_named_constant(struct ptx_lower *l, const char *name, LLVMValueRef value);
 /* Stack space, aligned to 64 bytes, that lasts for this instruction. */
 LLVMValueRef ptx_scratch(struct ptx_lower *l, u32 size);
 

@@ -284,10 +284,7 @@ static struct watcher *create_watcher(struct ptx_emitter *e)
 	add_sites(w, g, &header);
 	memcpy(w->bytes.at, &header, sizeof(header));
 	bytes = LLVMConstStringInContext2(e->l.context, (char *)w->bytes.at, w->bytes.count, true);
-	w->constant = LLVMAddGlobal(e->l.module, LLVMTypeOf(bytes), "watched");
-	LLVMSetInitializer(w->constant, bytes);
-	LLVMSetGlobalConstant(w->constant, true);
-	LLVMSetLinkage(w->constant, LLVMPrivateLinkage);
+	w->constant = ptx_named_constant(&e->l, "watched", bytes);
 	LLVMSetAlignment(w->constant, sizeof(u32));
 	return w;
 }

@@ -18,7 +18,7 @@ static bool read_line(const char *path, const char *prefix, char *text, size_t s
 	if (!file)
 		return false;
 	while (!found && fgets(text, size, file))
-		found = !strncmp(text, prefix, strlen(prefix));
+		found = has_prefix(text, prefix);
 	fclose(file);
 	if (found) {
 		text[strcspn(text, "\n")] = '\0';

@@ -186,9 +186,9 @@ int cpu_space_create(struct backend_device *device, struct backend_space **resul
 static int compare_bindings(const void *left, const void *right)
 {
 	const struct binding *a = left, *b = right;
-	u64 a_start = a->address % CPU_ARENA_SIZE, b_start = b->address % CPU_ARENA_SIZE;
 
-	return a_start + a->size <= b_start ? -1 : a_start >= b_start + b->size;
+	return range_compare(a->address % CPU_ARENA_SIZE, a->size, b->address % CPU_ARENA_SIZE,
+			     b->size);
 }
 
 int cpu_bind(struct backend_space *base, u64 address, struct backend_memory *memory, u64 offset,

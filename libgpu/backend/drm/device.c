@@ -41,8 +41,7 @@ static bool is_heddle(const char *modalias_path)
 	if (!file)
 		return false;
 	snprintf(wanted, sizeof(wanted), "pci:v%08Xd%08X", HEDDLE_PCI_VENDOR, HEDDLE_PCI_DEVICE);
-	matches = fgets(modalias, sizeof(modalias), file) &&
-		  !strncmp(modalias, wanted, strlen(wanted));
+	matches = fgets(modalias, sizeof(modalias), file) && has_prefix(modalias, wanted);
 	fclose(file);
 	return matches;
 }

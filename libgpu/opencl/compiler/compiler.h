@@ -109,8 +109,8 @@ void abi_finish(struct job *job, struct description *description);
 
 void description_start(struct description *description);
 void description_end(struct description *description);
-/* What is returned may be changed until the next call. */
 u64 describe_param_size(struct job *job, LLVMValueRef function, unsigned int index);
+/* What is returned may be changed until the next call. */
 struct binary_kernel *describe_kernel(struct job *job, struct description *description,
 				      LLVMValueRef function);
 void description_reply(struct job *job, struct description *description, u32 type, const void *code,

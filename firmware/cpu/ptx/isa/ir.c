@@ -9,16 +9,6 @@ enum {
 	MAX_ARGS = 6
 };
 
-static bool is_vector(ir_value value)
-{
-	return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind;
-}
-
-static LLVMTypeRef element_type(ir_value value)
-{
-	return is_vector(value) ? LLVMGetElementType(LLVMTypeOf(value)) : LLVMTypeOf(value);
-}
-
 u32 ir_lanes(ir_value value)
 {
 	return is_vector(value) ? LLVMGetVectorSize(LLVMTypeOf(value)) : 1;

@@ -115,19 +115,10 @@ static void store_at(struct ptx_lower *l, ir_value base, size_t offset, ir_value
 static ir_value describe(struct ptx_lower *l, const void *form, size_t size)
 {
 	char name[2 * sizeof(struct matrix_move_form) + 1];
-	ir_value constant, bytes;
 
 	for (size_t i = 0; i < size; i++)
 		sprintf(name + 2 * i, "%02x", ((const u8 *)form)[i]);
-	constant = LLVMGetNamedGlobal(l->module, name);
-	if (constant)
-		return constant;
-	bytes = LLVMConstStringInContext2(l->context, form, size, true);
-	constant = LLVMAddGlobal(l->module, LLVMTypeOf(bytes), name);
-	LLVMSetInitializer(constant, bytes);
-	LLVMSetGlobalConstant(constant, true);
-	LLVMSetLinkage(constant, LLVMPrivateLinkage);
-	return constant;
+	return ptx_named_constant(l, name, LLVMConstStringInContext2(l->context, form, size, true));
 }
 
 #define CALL(l, name, ...) \

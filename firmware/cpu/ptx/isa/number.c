@@ -202,18 +202,10 @@ ir_value number_control_word(struct ptx_lower *l, bool flushing, enum rounding m
 	/* All exceptions are masked. Their flags are set already, since changing those is slow. */
 	const u32 normal = 0x1fbf, flush_results = 0x8000, flush_operands = 0x40;
 	u32 word = normal | x86_roundings[mode] << 13 | flushing * (flush_results | flush_operands);
-	ir_value constant;
 	char name[32];
 
 	snprintf(name, sizeof(name), "isa.control.%x", word);
-	constant = LLVMGetNamedGlobal(l->module, name);
-	if (constant)
-		return constant;
-	constant = LLVMAddGlobal(l->module, LLVMInt32TypeInContext(l->context), name);
-	LLVMSetInitializer(constant, ir_immediate(l, 32, word));
-	LLVMSetGlobalConstant(constant, true);
-	LLVMSetLinkage(constant, LLVMPrivateLinkage);
-	return constant;
+	return ptx_named_constant(l, name, ir_immediate(l, 32, word));
 }
 
 static ir_value compute_directed(struct ptx_lower *l, enum isa_operation operation,

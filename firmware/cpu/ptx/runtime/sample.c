@@ -7,7 +7,6 @@
 enum {
 	FRACTION_BITS = 8,
 	ONE = 1 << FRACTION_BITS,
-	OUTSIDE = -1,
 	FAR = 1 << 20, /* elements: beyond any texture */
 };
 
