@@ -63,3 +63,13 @@ TEST(a_managed_variable_is_never_in_two_contexts)
 	OK(cuCtxDestroy(second));
 	check_counts_to(7);
 }
+
+TEST(starting_another_device_does_not_move_a_managed_variable)
+{
+	setenv("HEDDLE_DEVICE", "cpu", 1);
+	setenv("HEDDLE_CPU_DEVICES", "2", 1);
+	check_counts_to(6);
+	OK(cudaDeviceReset());
+	OK(cudaInitDevice(1, 0, 0));
+	check_counts_to(6);
+}
