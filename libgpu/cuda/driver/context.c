@@ -117,6 +117,7 @@ static CUresult deactivate_locked(CUcontext context)
 		TRY(result_of(gpu_context_destroy(context->gpu)));
 	context->gpu = NULL;
 	context->flags = 0;
+	pools_forget_context(context);
 	list_for_each(struct pointer, pointer, &pointers, link)
 		if (pointer->context == context)
 			clear_pointer(pointer);

@@ -23,6 +23,7 @@ struct CUctx_st {
 	unsigned int references;
 	bool runtime_holds; /* one of a primary context's references */
 	struct owned_module *modules;
+	u64 *pool_use; /* its bytes from each pool, or NULL: under the lock in pool.c */
 };
 
 extern __fast_thread CUcontext current_context;
@@ -48,14 +49,14 @@ extern bool launch_blocking;
 /* As heddle_error(), without printing. */
 CUresult error_code(gpu_status status);
 /* Add the first line of @cause, and @ending, to the error log. */
+void log_error(const char *cause, const char *ending);
+/* Says so, and gives the code for it. */
+CUresult past_limit(int most, const char *things);
+
 /* Whether a handle, which may be anything, is an element of an array. */
 #define is_in_table(handle, table)                                   \
 	((uintptr_t)(handle) - (uintptr_t)(table) < sizeof(table) && \
 	 ((uintptr_t)(handle) - (uintptr_t)(table)) % sizeof(*(table)) == 0)
-
-/* Says so, and gives the code for it. */
-CUresult past_limit(int most, const char *things);
-void log_error(const char *cause, const char *ending);
 
 CUresult check_initialized(void);
 CUresult device_check(CUdevice device);
@@ -83,6 +84,8 @@ CUresult context_unload_module(gpu_module *module);
 /* The pool that the memory is from, or NULL. */
 CUmemoryPool pool_of(const gpu_memory_info *info);
 void pool_note_free(const gpu_memory_info *info);
+/* All that @context had from pools has been freed with it. */
+void pools_forget_context(CUcontext context);
 
 CUresult graph_capture_allocation(gpu_stream *stream, gpu_context *context, gpu_memory_kind kind,
 				  size_t size, void **pointer);

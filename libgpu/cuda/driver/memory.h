@@ -46,6 +46,6 @@ CUresult pool_create(const struct CUmemPoolHandle_st *model, CUmemoryPool *pool)
 /* Replace @context, which may be NULL, with a primary one if it cannot own the pool's memory. */
 CUresult pool_context(CUmemoryPool pool, CUcontext *context);
 /* Count an allocation as the pool's. False, with no change, if that would pass its limit. */
-bool pool_adopt(CUmemoryPool pool, const void *pointer, size_t size);
+bool pool_adopt(CUmemoryPool pool, CUcontext context, const void *pointer, size_t size);
 
 #endif

@@ -4,6 +4,7 @@
  * its settings and its account.
  */
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 
@@ -299,16 +300,18 @@ CUresult cuMemPoolTrimTo(CUmemoryPool pool, __unused size_t keep)
 	return CUDA_SUCCESS;
 }
 
-/* False, with no change, if that would pass the pool's limit. */
-static bool account(CUmemoryPool pool, s64 change)
+/* False, with no change, if that would pass the pool's limit or there is no memory. */
+static bool account(CUmemoryPool pool, CUcontext context, s64 change)
 {
 	bool fits;
 	u64 used;
 
 	pthread_mutex_lock(&lock);
 	used = VALUE(pool, USED_MEM_CURRENT) + change;
-	fits = !pool->limit || used <= pool->limit;
+	context->pool_use = context->pool_use ?: calloc(MAX_POOLS, sizeof(*context->pool_use));
+	fits = context->pool_use && (!pool->limit || used <= pool->limit);
 	if (fits) {
+		context->pool_use[pool - pools] += change;
 		VALUE(pool, USED_MEM_CURRENT) = VALUE(pool, RESERVED_MEM_CURRENT) = used;
 		VALUE(pool, USED_MEM_HIGH) = max_u64(VALUE(pool, USED_MEM_HIGH), used);
 		VALUE(pool, RESERVED_MEM_HIGH) = max_u64(VALUE(pool, RESERVED_MEM_HIGH), used);
@@ -317,9 +320,9 @@ static bool account(CUmemoryPool pool, s64 change)
 	return fits;
 }
 
-bool pool_adopt(CUmemoryPool pool, const void *pointer, size_t size)
+bool pool_adopt(CUmemoryPool pool, CUcontext context, const void *pointer, size_t size)
 {
-	if (!account(pool, size))
+	if (!account(pool, context, size))
 		return false;
 	gpu_memory_set_tag(pointer, (pool - pools + 1) << TAG_POOL_SHIFT);
 	return true;
@@ -334,8 +337,17 @@ CUmemoryPool pool_of(const gpu_memory_info *info)
 
 void pool_note_free(const gpu_memory_info *info)
 {
-	if (pool_of(info))
-		account(pool_of(info), -(s64)info->size);
+	CUcontext context = pool_of(info) ? context_of(info->context) : NULL;
+
+	if (context)
+		account(pool_of(info), context, -(s64)info->size);
+}
+
+void pools_forget_context(CUcontext context)
+{
+	for (size_t i = 0; context->pool_use && i < MAX_POOLS; i++)
+		if (context->pool_use[i])
+			account(&pools[i], context, -(s64)context->pool_use[i]);
 }
 
 CUresult pool_context(CUmemoryPool pool, CUcontext *context)
@@ -351,21 +363,21 @@ CUresult pool_context(CUmemoryPool pool, CUcontext *context)
 	return CUDA_SUCCESS;
 }
 
-/* Memory that is there at once is there in any stream's order. */
-static CUresult take(CUmemoryPool pool, CUcontext context, gpu_stream *stream, size_t size,
+/* Memory that is there at once is there in any stream's order. *@context becomes its owner. */
+static CUresult take(CUmemoryPool pool, CUcontext *context, gpu_stream *stream, size_t size,
 		     void **memory)
 {
 	unsigned int flags = GPU_ALLOC_PORTABLE | (pool->handle_types ? GPU_ALLOC_EXPORTABLE : 0);
 
-	if (pool->kind == GPU_MEMORY_DEVICE && pool->location.id == context->device &&
+	if (pool->kind == GPU_MEMORY_DEVICE && pool->location.id == (*context)->device &&
 	    !pool->handle_types)
 		return result_of(gpu_stream_alloc(stream, size, memory));
-	TRY(pool_context(pool, &context));
+	TRY(pool_context(pool, context));
 	if (stream_is_captured(stream) && pool->handle_types)
 		return heddle_unsupported("capturing an allocation that can be exported");
 	if (stream_is_captured(stream))
-		return graph_capture_allocation(stream, context->gpu, pool->kind, size, memory);
-	return result_of(gpu_alloc_with(context->gpu, pool->kind, size, flags, memory));
+		return graph_capture_allocation(stream, (*context)->gpu, pool->kind, size, memory);
+	return result_of(gpu_alloc_with((*context)->gpu, pool->kind, size, flags, memory));
 }
 
 /* With no @pool, from the one that the stream's device has now. */
@@ -385,9 +397,9 @@ static CUresult allocate(CUdeviceptr *pointer, size_t size, CUmemoryPool pool, C
 		return CUDA_ERROR_INVALID_VALUE;
 	if (!size || !pointer)
 		return answer(pointer, 0);
-	TRY(take(pool, context, stream, size, &memory));
+	TRY(take(pool, &context, stream, size, &memory));
 	/* In a capture, the memory is the graph's and not the pool's. */
-	if (stream_is_captured(stream) || pool_adopt(pool, memory, size))
+	if (stream_is_captured(stream) || pool_adopt(pool, context, memory, size))
 		return answer(pointer, (CUdeviceptr)memory);
 	if (gpu_stream_free(stream, memory))
 		gpu_free(memory);

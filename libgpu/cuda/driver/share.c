@@ -189,7 +189,7 @@ CUresult cuMemPoolImportPointer(CUdeviceptr *pointer, CUmemoryPool pool,
 	combine(&pass, data, pool);
 	TRY(opened(gpu_memory_import(context->gpu, &pass, (void **)pointer)));
 	TRY(result_of(gpu_memory_describe((void *)*pointer, &info)));
-	if (pool_adopt(pool, info.base, info.size))
+	if (pool_adopt(pool, context, info.base, info.size))
 		return CUDA_SUCCESS;
 	gpu_memory_close(info.base);
 	return CUDA_ERROR_OUT_OF_MEMORY;

@@ -199,3 +199,30 @@ TEST(device_is_chosen_by_a_list_or_by_properties)
 	OK(cudaChooseDevice(&device, &wanted));
 	EXPECT(device, 2);
 }
+
+TEST(a_pool_gets_back_what_a_reset_freed)
+{
+	const size_t size = 4 << 20;
+	cudaMemPoolProps props = {};
+	unsigned long long used;
+	cudaMemPool_t pool;
+	void *memory, *kept;
+
+	use_three_devices("0,1");
+	props.allocType = cudaMemAllocationTypePinned;
+	props.location.type = cudaMemLocationTypeHostNuma;
+	props.maxSize = 2 * size;
+	OK(cudaMemPoolCreate(&pool, &props));
+	OK(cudaSetDevice(1));
+	OK(cudaMallocFromPoolAsync(&kept, size, pool, 0));
+	OK(cudaSetDevice(0));
+	for (int round = 0; round < 3; round++) {
+		OK(cudaMallocFromPoolAsync(&memory, size, pool, 0));
+		OK(cudaDeviceReset());
+		OK(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrUsedMemCurrent, &used));
+		CHECK_EQ(used, size);
+	}
+	OK(cudaFree(kept));
+	OK(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrUsedMemCurrent, &used));
+	CHECK_EQ(used, 0);
+}
