@@ -26,6 +26,7 @@ struct loaded_module {
 	struct program_host host;
 	gpu_context *context;
 	gpu_module *module; /* until it is unloaded */
+	struct claim claim;
 	gpu_stream *stream; /* while it loads */
 	struct program *program;
 	struct segment *segments;
@@ -53,33 +54,28 @@ static gpu_status alloc_code(struct loaded_module *loaded, struct segment *segme
 	return status;
 }
 
-static gpu_status alloc_data(struct loaded_module *loaded, struct segment *segment,
-			     gpu_memory_kind kind)
+static gpu_status place_at_pointer(struct segment *segment, void *pointer)
 {
-	return memory_alloc_owned(loaded->context, kind, segment->size + SEGMENT_ALIGN, &segment->data) ?:
-		       memory_locate((void *)align_up((u64)segment->data, SEGMENT_ALIGN),
-				     segment->size, &segment->place);
+	return memory_locate((void *)align_up((u64)pointer, SEGMENT_ALIGN), segment->size,
+			     &segment->place);
 }
 
-/* A second copy would be another variable. A context of the process's parent does not count. */
-static gpu_status claim_managed(struct loaded_module *loaded)
+static gpu_status alloc_data(struct loaded_module *loaded, struct segment *segment)
 {
-	gpu_context *owner = loaded->module->managed_in;
-
-	while (handle_check(&context_pool, owner))
-		if (atomic_compare_exchange_weak(&loaded->module->managed_in, &owner,
-						 loaded->context))
-			return GPU_OK;
-	return diag(GPU_ERROR_NOT_SUPPORTED,
-		    "a module with __managed__ variables can be in only one context at a time: "
-		    "use cudaMallocManaged in their place");
+	return memory_alloc_owned(loaded->context, GPU_MEMORY_DEVICE, segment->size + SEGMENT_ALIGN, &segment->data) ?:
+		       place_at_pointer(segment, segment->data);
 }
 
-static void yield_managed(struct loaded_module *loaded)
+static gpu_status alloc_managed(struct loaded_module *loaded, struct segment *segment)
 {
-	gpu_context *owner = loaded->context;
+	struct claim *claim = &loaded->claim;
+	gpu_status status = variables_claim(&loaded->module->managed, loaded->context,
+					    segment->size + SEGMENT_ALIGN, claim);
 
-	atomic_compare_exchange_strong(&loaded->module->managed_in, &owner, NULL);
+	if (status || claim->first)
+		return status ?: place_at_pointer(segment, claim->memory);
+	loaded->host.managed_at = claim->hole ? claim->hole->start : (u64)claim->memory;
+	return alloc_data(loaded, segment);
 }
 
 static gpu_status host_alloc(struct program_host *host, enum program_memory kind, u64 size,
@@ -91,9 +87,6 @@ static gpu_status host_alloc(struct program_host *host, enum program_memory kind
 
 	if (size > host->device->vram_size)
 		return diag(GPU_ERROR_OUT_OF_MEMORY, "the module needs %zu bytes of VRAM", size);
-	status = kind == PROGRAM_MANAGED ? claim_managed(loaded) : GPU_OK;
-	if (status)
-		return status;
 	segment = calloc(1, sizeof(*segment));
 	if (!segment)
 		return status_no_memory();
@@ -101,9 +94,8 @@ static gpu_status host_alloc(struct program_host *host, enum program_memory kind
 	segment->next = loaded->segments;
 	loaded->segments = segment;
 	status = kind == PROGRAM_CODE ? alloc_code(loaded, segment) :
-					alloc_data(loaded, segment,
-						   kind == PROGRAM_MANAGED ? GPU_MEMORY_MANAGED :
-									     GPU_MEMORY_DEVICE);
+		 kind == PROGRAM_DATA ? alloc_data(loaded, segment) :
+					alloc_managed(loaded, segment);
 	if (status)
 		return status;
 	*address = segment->place.address;
@@ -212,6 +204,7 @@ static void release(gpu_context *context, void *data)
 		loaded->kernels = kernel->next;
 		free(kernel);
 	}
+	variables_release(&loaded->claim);
 	if (loaded->program)
 		program_free(loaded->program);
 	free(loaded);
@@ -273,10 +266,11 @@ gpu_status module_load_locked(gpu_context *context, gpu_module *module)
 	status = run_loader(loaded, module);
 	context_lock(context);
 	status = status ?: map_set(&context->modules, handle_index(&module_pool, module), loaded);
-	if (status) {
-		yield_managed(loaded);
+	if (status)
+		variables_yield(&loaded->claim);
+	variables_settle(&loaded->claim);
+	if (status)
 		garbage_add(context, release, loaded);
-	}
 	context->code_version++;
 	return status;
 }
@@ -347,7 +341,7 @@ static void unload(gpu_context *context, size_t index)
 	if (!loaded)
 		return;
 	context->modules.entries[index] = NULL;
-	yield_managed(loaded);
+	variables_yield(&loaded->claim);
 	context->code_version++; /* which makes execs check their kernels */
 	kernels_version++;
 	for (const struct loaded_kernel *kernel = loaded->kernels; kernel; kernel = kernel->next)

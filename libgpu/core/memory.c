@@ -290,6 +290,20 @@ gpu_status memory_alloc_owned(gpu_context *context, gpu_memory_kind kind, size_t
 		0, pointer);
 }
 
+gpu_status memory_map_owned(gpu_context *context, int fd, size_t size, void **pointer)
+{
+	struct allocation model = { .info = { context, GPU_MEMORY_MANAGED, .size = size },
+				    .owned = true };
+	gpu_status status = context_lock_healthy(context);
+
+	if (status)
+		return status;
+	status = export_alloc_host(context, fd, size, &model.block) ?:
+			 allocation_publish(&model, pointer);
+	context_unlock(context);
+	return status;
+}
+
 void memory_free_owned_locked(void *pointer)
 {
 	destroy_locked(allocation_withdraw(pointer, false, true));

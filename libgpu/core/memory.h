@@ -38,6 +38,8 @@ const gpu_memory_info *memory_nearest_locked(gpu_context *context, u64 address, 
 /* Memory that copies can name, but that only memory_free_owned_locked() frees. */
 gpu_status memory_alloc_owned(gpu_context *context, gpu_memory_kind kind, size_t size,
 			      void **pointer);
+/* The same for managed memory that lies in a memfd. The caller keeps @fd. */
+gpu_status memory_map_owned(gpu_context *context, int fd, size_t size, void **pointer);
 void memory_free_owned_locked(void *pointer);
 
 /* Free all the allocations of a context that has no work. */

@@ -140,6 +140,7 @@ gpu_status gpu_module_destroy(gpu_module *module)
 		context_unlock(context);
 	}
 	tdestroy(module->kernels, destroy_kernel);
+	variables_destroy(&module->managed);
 	free(module->copy);
 	handle_delete(&module_pool, &module->handle);
 	process_unlock(LOCK_OBJECTS);

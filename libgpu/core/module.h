@@ -8,6 +8,7 @@
 
 #include "libgpu/core/context.h"
 #include "libgpu/core/kernel.h"
+#include "libgpu/core/variables.h"
 
 struct gpu_module {
 	struct handle handle;
@@ -15,7 +16,7 @@ struct gpu_module {
 	size_t size; /* 0 if the image has to say */
 	void *copy;
 	void *kernels; /* by name, for tsearch(), under LOCK_OBJECTS */
-	gpu_context *_Atomic managed_in; /* the one that has its __managed__ variables */
+	struct variables managed;
 };
 
 struct gpu_kernel {

@@ -16,6 +16,7 @@
 #include "libgpu/core/memory.h"
 #include "libgpu/core/pass.h"
 #include "libgpu/core/stream.h"
+#include "libgpu/core/variables.h"
 #include "libgpu/core/virtual.h"
 
 pthread_mutex_t process_locks[LOCK_COUNT] = { [0 ... LOCK_COUNT - 1] = PTHREAD_MUTEX_INITIALIZER };
@@ -47,6 +48,7 @@ static void after_fork_in_child(void)
 	allocations_disown();
 	loans_disown();
 	virtual_disown();
+	variables_disown();
 	passes_disown();
 	beacons_disown();
 	addresses_disown();

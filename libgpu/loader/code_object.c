@@ -130,6 +130,11 @@ static gpu_status read_report(struct load *load)
 	return check_damage(load);
 }
 
+static bool is_elsewhere(const struct load *load, u32 index)
+{
+	return load->host->managed_at && load->variables[index].flags & HEDDLE_CODE_MANAGED;
+}
+
 /* All share one allocation. */
 static gpu_status place_variables(struct load *load)
 {
@@ -161,7 +166,8 @@ static gpu_status place_variables(struct load *load)
 		return GPU_OK;
 	status = load->host->alloc(load->host, kind, size + align, &base);
 	for (u32 i = 0; i < program->variable_count && !status; i++)
-		program->variables[i].address += align_up(base, align);
+		program->variables[i].address +=
+			align_up(is_elsewhere(load, i) ? load->host->managed_at : base, align);
 	return status;
 }
 
@@ -182,6 +188,8 @@ static gpu_status initialise_variable(struct load *load, u32 index)
 	if (!status && host->check && from->size)
 		status = host->declare(host, address, from->size,
 				       load->code.report_address + from->name.offset);
+	if (is_elsewhere(load, index))
+		return status;
 	if (!status && size)
 		status = host->write(host, address, data, size);
 	for (u32 i = 0; i < fixup_count && !status; i++) {

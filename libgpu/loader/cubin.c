@@ -15,7 +15,6 @@ enum {
 	FETCH_AHEAD = 2048,
 };
 
-#define STO_CUDA_MANAGED 4
 #define MAX_REGION_SIZE (1024 * GiB)
 
 size_t cubin_size(const void *cubin)
@@ -176,8 +175,7 @@ static gpu_status read_symbols(struct cubin *cubin)
 			.binding = GELF_ST_BIND(raw.st_info),
 			.other = raw.st_other,
 		};
-		if (index && GELF_ST_TYPE(raw.st_info) == STT_OBJECT &&
-		    raw.st_other & STO_CUDA_MANAGED)
+		if (index && cubin_is_managed(&cubin->symbols[i]))
 			cubin->sections[index].managed = true;
 	}
 	return GPU_OK;
@@ -279,12 +277,16 @@ static gpu_status fill_regions(struct cubin *cubin, struct program_host *host)
 {
 	struct cubin_region *code = &cubin->regions[PROGRAM_CODE];
 	struct cubin_region *data = &cubin->regions[PROGRAM_DATA];
+	struct cubin_region *managed = &cubin->regions[PROGRAM_MANAGED];
 	gpu_status status = alloc_region(host, PROGRAM_CODE, code);
 
 	status = status ?: alloc_region(host, PROGRAM_DATA, data);
-	status = status ?: alloc_region(host, PROGRAM_MANAGED, &cubin->regions[PROGRAM_MANAGED]);
+	status = status ?: alloc_region(host, PROGRAM_MANAGED, managed);
 	if (status)
 		return status;
+	cubin->managed_address = managed->size && host->managed_at ?
+					 align_up(host->managed_at, managed->alignment) :
+					 managed->address;
 	cubin_for_each_section(section, cubin)
 		if (section->region && section->bytes)
 			memcpy(section->region->bytes + section->offset, section->bytes,
@@ -329,7 +331,7 @@ static gpu_status list_variables(struct cubin *cubin)
 		if (!range_fits(symbol->value, symbol->size, symbol->section->header.sh_size))
 			return cubin_damaged("variable %s lies outside its section", symbol->name);
 		program->variables[program->variable_count++] = (struct program_variable){
-			symbol->name, cubin_address(symbol->section) + symbol->value, symbol->size
+			symbol->name, cubin_symbol_address(cubin, symbol), symbol->size
 		};
 	}
 	return GPU_OK;

@@ -24,6 +24,7 @@
 #include "libgpu/loader/image.h"
 
 #define INSTRUCTION_SIZE 16
+#define STO_CUDA_MANAGED 4
 #define LACK_TEXTURES "it uses texture or surface references, and Heddle supports only objects"
 
 /* The low bits are the routines that a function calls, by enum program_routine_id. */
@@ -78,6 +79,7 @@ struct cubin {
 	struct cubin_symbol *symbols;
 	size_t section_count, symbol_count;
 	struct cubin_region regions[PROGRAM_MANAGED + 1]; /* by enum program_memory */
+	u64 managed_address; /* what stands for that region, for __managed__ variables */
 	struct program_routine routines[PROGRAM_ROUTINES]; /* zeros if it has no need of one */
 	struct cubin_call *calls; /* element 0 is not used */
 	u32 call_count;
@@ -98,6 +100,21 @@ static inline bool cubin_is_function(const struct cubin_section *section)
 static inline u64 cubin_address(const struct cubin_section *section)
 {
 	return section->region->address + section->offset;
+}
+
+static inline bool cubin_is_managed(const struct cubin_symbol *symbol)
+{
+	return symbol->type == STT_OBJECT && symbol->other & STO_CUDA_MANAGED;
+}
+
+/* Of a symbol in a section that is loaded. */
+static inline u64 cubin_symbol_address(const struct cubin *cubin, const struct cubin_symbol *symbol)
+{
+	const struct cubin_section *section = symbol->section;
+
+	if (section->region == &cubin->regions[PROGRAM_MANAGED] && cubin_is_managed(symbol))
+		return cubin->managed_address + section->offset + symbol->value;
+	return cubin_address(section) + symbol->value;
 }
 
 /* The function that a section belongs to, or NULL. */

@@ -94,7 +94,7 @@ static u64 symbol_address(const struct cubin *cubin, const struct cubin_symbol *
 		return sizeof(union hopper_texture_facts);
 	if (!section || !section->region || (section->bank >= 0 && kind == OWN_SPACE))
 		return symbol->value;
-	return cubin_address(section) + symbol->value;
+	return cubin_symbol_address(cubin, symbol);
 }
 
 /* What the functions call that PROGRAM_THIS_GRID and PROGRAM_GRID_SYNC replace. */

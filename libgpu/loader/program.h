@@ -43,6 +43,11 @@ struct program_host {
 	/* Zeroed memory, aligned to at least 1 KiB, which the host frees with the program. */
 	gpu_status (*alloc)(struct program_host *host, enum program_memory kind, u64 size,
 			    u64 *address);
+	/*
+	 * alloc() may set this for PROGRAM_MANAGED, to the same memory of an earlier load. The
+	 * __managed__ variables are then the ones there, and keep their values.
+	 */
+	u64 managed_at;
 	/* These three have finished when they return. */
 	gpu_status (*write)(struct program_host *host, u64 address, const void *from, u64 size);
 	gpu_status (*read)(struct program_host *host, void *to, u64 address, u64 size);

@@ -40,6 +40,7 @@ $(call loader_form,machine.fatbin,$(LOADER_KERNELS)/target.cu,-fatbin $(call mac
 $(call loader_form,small.cubin,$(LOADER_KERNELS)/caller.ptx $(LOADER_KERNELS)/callee.ptx, \
 	-cubin $(LINK_SM_90))
 $(call loader_form,grid.cubin,$(LOADER_KERNELS)/grid.ptx,-cubin -dlink -arch=sm_90)
+$(call loader_form,managed.cubin,$(LOADER_KERNELS)/managed.cu,-cubin -arch=sm_90)
 $(call loader_form,exact.fatbin,$(LOADER_KERNELS)/target.cu,-fatbin $(call embedded_ptx,90a))
 
 $(foreach unit,caller callee,$(call loader_form,$(unit).fatbin,$(LOADER_KERNELS)/$(unit).ptx, \

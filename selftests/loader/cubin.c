@@ -247,3 +247,24 @@ TEST(grid_barrier_of_libcudadevrt_is_replaced)
 	kernel = fake_kernel("grid");
 	CHECK(!kernel->unsupported && kernel->barriers && kernel->local_size >= FAKE_ROUTINE_STACK);
 }
+
+TEST(managed_variables_of_an_earlier_load_take_the_place_of_its_own)
+{
+	const struct program_kernel *kernel;
+	u64 moved, own, *addresses;
+
+	CHECK_LOADS(fake_load_file("managed.cubin"));
+	CHECK_EQ(fake_value("everyones"), 3);
+	own = fake_variable("own")->address;
+	moved = fake_variable("everyones")->address + GiB;
+
+	fake.host.managed_at = fake.regions[PROGRAM_MANAGED].address + GiB;
+	CHECK_LOADS(fake_load_file("managed.cubin"));
+	CHECK_EQ(fake_variable("everyones")->address, moved);
+	CHECK_EQ(fake_variable("own")->address, own);
+	CHECK_EQ(fake_value("own"), 4);
+	/* The code finds variables through bank 4. */
+	kernel = fake_kernel("add");
+	addresses = fake_memory(kernel->banks[4].address, 2 * sizeof(u64));
+	CHECK(addresses[0] == moved && addresses[1] == own);
+}

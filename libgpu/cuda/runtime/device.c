@@ -95,15 +95,11 @@ cudaError_t cudaGetDeviceFlags(unsigned int *flags)
 	return error;
 }
 
-/* The thread stays on its device, so no other may get its __managed__ variables. */
 static CUresult start_primary(int device)
 {
 	CUcontext before;
-	CUresult result = cuCtxGetCurrent(&before);
+	CUresult result = cuCtxGetCurrent(&before) ?: heddle_use_primary(device);
 
-	if (!result)
-		result = device == thread_device() ? use_primary(device) :
-						     heddle_use_primary(device);
 	return result ?: cuCtxSetCurrent(before);
 }
 

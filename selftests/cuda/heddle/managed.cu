@@ -51,25 +51,63 @@ TEST(a_child_of_fork_has_its_own_managed_variables)
 	check_counts_to(21);
 }
 
-TEST(a_managed_variable_is_never_in_two_contexts)
+static __device__ int own = 50;
+
+static __global__ void count_own(int *result)
+{
+	*result = ++own;
+}
+
+static void check_own_counts_to(int want)
+{
+	int *result, copy;
+
+	OK(cudaMalloc(&result, sizeof(*result)));
+	count_own<<<1, 1>>>(result);
+	OK(cudaMemcpy(&copy, result, sizeof(copy), cudaMemcpyDefault));
+	CHECK_EQ(copy, want);
+}
+
+TEST(contexts_share_managed_variables_and_no_others)
 {
 	CUcontext second;
 
-	setenv("HEDDLE_QUIET", "1", 1);
+	OK(cudaSetDevice(0));
+	OK(cuCtxCreate(&second, NULL, 0, 0));
+	check_counts_to(6);
+	check_own_counts_to(51);
+	OK(cudaSetDevice(0));
+	check_counts_to(7);
+	check_own_counts_to(51);
+
+	OK(cuCtxDestroy(second));
+	OK(cudaSetDevice(0));
+	check_counts_to(8);
+	OK(cudaDeviceReset());
+	check_counts_to(6);
+}
+
+/* On a device that pages memory, the later context cannot reach the variable itself. */
+TEST(a_later_context_runs_the_other_kernels_of_the_module)
+{
+	CUcontext second;
+
 	check_counts_to(6);
 	OK(cuCtxCreate(&second, NULL, 0, 0));
-	count<<<1, 1>>>();
-	EXPECT(cudaGetLastError(), cudaErrorNotSupported);
+	check_own_counts_to(51);
 	OK(cuCtxDestroy(second));
 	check_counts_to(7);
 }
 
-TEST(starting_another_device_does_not_move_a_managed_variable)
+TEST(devices_share_a_managed_variable)
 {
 	setenv("HEDDLE_DEVICE", "cpu", 1);
 	setenv("HEDDLE_CPU_DEVICES", "2", 1);
 	check_counts_to(6);
 	OK(cudaDeviceReset());
 	OK(cudaInitDevice(1, 0, 0));
-	check_counts_to(6);
+	for (int i = 0; i < 4; i++) {
+		OK(cudaSetDevice(!(i % 2)));
+		check_counts_to(6 + i);
+	}
 }

@@ -65,7 +65,8 @@ static gpu_status fake_routine(struct program_host *host __unused, enum program_
 }
 
 struct fake fake = {
-	.host = { &fake.device, fake_alloc, fake_write, fake_read, .routine = fake_routine },
+	.host = { &fake.device, fake_alloc, .write = fake_write, .read = fake_read,
+		  .routine = fake_routine },
 	.device = { .sm_version = 90, .code_format = BACKEND_CODE_CUBIN },
 };
 
