@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "selftests/cuda/support.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -75,4 +76,10 @@ void check_exits_well(pid_t child)
 
 	CHECK_EQ(waitpid(child, &status, 0), child);
 	CHECK_EQ(status, 0);
+}
+
+void only_on_heddle(const char *reason)
+{
+	if (!dlsym(RTLD_DEFAULT, "gpu_launch"))
+		test_skip(reason);
 }

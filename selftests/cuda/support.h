@@ -30,6 +30,9 @@ void gate_open(int *gate);
 /* Run @function on a new thread, and wait for it. */
 void on_thread(void (*function)(void *data), void *data);
 
+/* Skips the test on NVIDIA's stack, for the reason given. */
+void only_on_heddle(const char *reason);
+
 void check_exits_well(pid_t child);
 
 void fill_random(void *bytes, size_t size, uint64_t seed);

@@ -134,6 +134,7 @@ TEST(branch_with_no_edges_follows_the_node_before_it)
 	cudaGraphNode_t branch = NULL;
 	cudaGraph_t graph;
 
+	only_on_heddle("NVIDIA's stack promises no order without an edge");
 	OK(cudaGraphCreate(&graph, 0));
 	cudaGraphConditionalHandle handle = new_condition(graph, 0);
 	add_kernel(graph, NULL, decide_late, handle);

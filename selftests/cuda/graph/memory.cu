@@ -187,6 +187,7 @@ TEST(pool_of_managed_memory_is_captured)
 	cudaMemPool_t pool;
 	cudaGraph_t graph;
 
+	only_on_heddle("NVIDIA's stack does not support this");
 	OK(cudaMemGetDefaultMemPool(&pool, &host, cudaMemAllocationTypeManaged));
 	OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
 	OK(cudaMallocFromPoolAsync(&word, sizeof(*word), pool, stream));

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The grid barrier that numba-cuda calls, which NVIDIA's stack takes from libcudadevrt. */
+#include <stdlib.h>
+
 #include "selftests/cuda/support.h"
 
 /* In each of 20 rounds, a block adds 1 to what the block before it had, so all end with 20. */
@@ -43,6 +45,8 @@ TEST(the_device_runtimes_grid_barrier_holds)
 	cudaLibrary_t library;
 	cudaKernel_t kernel;
 
+	setenv("HEDDLE_DEVICE", "cpu",
+	       1); /* for a real GPU, it is linked with libcudadevrt first */
 	OK(cudaMalloc(&words, sizeof(got)));
 	OK(cudaMemset(words, 0, sizeof(got)));
 	OK(cudaLibraryLoadData(&library, ptx, NULL, NULL, 0, NULL, NULL, 0));

@@ -1,40 +1,44 @@
 // SPDX-License-Identifier: MIT
 #include "selftests/cuda/texture/fixture.h"
 
-#define FORMS(form, name, dx, dy, ...)                                       \
-	case form:                                                           \
-		return name<float4>(texture, __VA_ARGS__);                   \
-	case form + LEVEL:                                                   \
-		return name##Lod<float4>(texture, __VA_ARGS__, query.level); \
-	case form + GRADIENTS:                                               \
-		return name##Grad<float4>(texture, __VA_ARGS__, dx, dy)
+#define FORMS(form, name, ...)                             \
+	case form:                                         \
+		return name<float4>(texture, __VA_ARGS__); \
+	case form + LEVEL:                                 \
+		return name##Lod<float4>(texture, __VA_ARGS__, query.level)
 
+/* Gradients in three dimensions call the driver, which only NVIDIA's serves on a real GPU. */
 static __device__ float4 read_texture(cudaTextureObject_t texture, int form, struct query query)
 {
-	float4 dx = { query.dx[0], query.dx[1], query.dx[2], 0 };
-	float4 dy = { query.dy[0], query.dy[1], query.dy[2], 0 };
-	float2 dx2 = { dx.x, dx.y }, dy2 = { dy.x, dy.y };
+	float2 dx = { query.dx[0], query.dx[1] }, dy = { query.dy[0], query.dy[1] };
 	float x = query.at[0], y = query.at[1], z = query.at[2];
-	float4 sizes;
 
 	switch (form) {
-		FORMS(LINE, tex1D, dx.x, dy.x, x);
-		FORMS(PLANE, tex2D, dx2, dy2, x, y);
-		FORMS(VOLUME, tex3D, dx, dy, x, y, z);
-		FORMS(LINES, tex1DLayered, dx.x, dy.x, x, query.layer);
-		FORMS(PLANES, tex2DLayered, dx2, dy2, x, y, query.layer);
-		FORMS(CUBE, texCubemap, dx, dy, x, y, z);
-		FORMS(CUBES, texCubemapLayered, dx, dy, x, y, z, query.layer);
+		FORMS(LINE, tex1D, x);
+		FORMS(PLANE, tex2D, x, y);
+		FORMS(VOLUME, tex3D, x, y, z);
+		FORMS(LINES, tex1DLayered, x, query.layer);
+		FORMS(PLANES, tex2DLayered, x, y, query.layer);
+		FORMS(CUBE, texCubemap, x, y, z);
+		FORMS(CUBES, texCubemapLayered, x, y, z, query.layer);
+	case PLANE + GRADIENTS:
+		return tex2DGrad<float4>(texture, x, y, dx, dy);
 	case FETCH:
 		return tex1Dfetch<float4>(texture, (int)x);
-	case GATHER:
+	default:
 		return tex2Dgather<float4>(texture, x, y, 1);
 	}
+}
+
+static __global__ void size_kernel(cudaTextureObject_t texture, float4 *result)
+{
+	float4 sizes;
+
 	asm("txq.width.b32 %0, [%4]; txq.height.b32 %1, [%4]; txq.depth.b32 %2, [%4];"
 	    "txq.normalized_coords.b32 %3, [%4];"
 	    : "=f"(sizes.x), "=f"(sizes.y), "=f"(sizes.z), "=f"(sizes.w)
 	    : "l"(texture));
-	return sizes;
+	*result = sizes;
 }
 
 static __global__ void sample_kernel(cudaTextureObject_t texture, int form,
@@ -55,7 +59,11 @@ void sample(cudaTextureObject_t texture, int form, const struct query *queries,
 	OK(cudaMalloc(&in, count * sizeof(*in)));
 	OK(cudaMalloc(&out, count * sizeof(*out)));
 	OK(cudaMemcpy(in, queries, count * sizeof(*in), cudaMemcpyDefault));
-	sample_kernel<<<(count + 63) / 64, 64>>>(texture, form, in, out, count);
+	if (form == SIZES)
+		size_kernel<<<1, 1>>>(texture, out);
+	else
+		sample_kernel<<<(count + 63) / 64, 64>>>(texture, form, in, out, count);
+	OK(cudaGetLastError());
 	OK(cudaMemcpy(results, out, count * sizeof(*out), cudaMemcpyDefault));
 	OK(cudaFree(in));
 	OK(cudaFree(out));
