@@ -13,7 +13,7 @@
 extern "C" {
 #endif
 
-/* The first seven also come with LEVEL or GRADIENTS added. */
+/* The first seven also come with LEVEL added, and PLANE with GRADIENTS. */
 enum form {
 	LINE,
 	PLANE,
