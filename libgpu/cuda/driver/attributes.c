@@ -81,47 +81,51 @@ static const int fixed[CU_DEVICE_ATTRIBUTE_MAX] = {
 	A(NUMA_ID) = -1,
 };
 
+#define GIVE(name, value)                \
+	case CU_DEVICE_ATTRIBUTE_##name: \
+		return value
+
 static int described(const gpu_device_info *info, CUdevice device, CUdevice_attribute attribute)
 {
-	const int values[CU_DEVICE_ATTRIBUTE_MAX] = {
-		A(COMPUTE_CAPABILITY_MAJOR) = info->sm_version / 10,
-		A(COMPUTE_CAPABILITY_MINOR) = info->sm_version % 10,
-		A(MULTIPROCESSOR_COUNT) = info->sm_count,
-		A(WARP_SIZE) = info->warp_size,
-		A(MAX_GRID_DIM_X) = info->max_grid[0],
-		A(MAX_GRID_DIM_Y) = info->max_grid[1],
-		A(MAX_GRID_DIM_Z) = info->max_grid[2],
-		A(MAX_BLOCK_DIM_X) = info->max_block[0],
-		A(MAX_BLOCK_DIM_Y) = info->max_block[1],
-		A(MAX_BLOCK_DIM_Z) = info->max_block[2],
-		A(MAX_THREADS_PER_BLOCK) = info->max_block_threads,
-		A(MAX_REGISTERS_PER_BLOCK) = info->sm_registers,
-		A(MAX_SHARED_MEMORY_PER_BLOCK) = info->block_shared,
-		A(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) = info->block_shared_max,
-		A(RESERVED_SHARED_MEMORY_PER_BLOCK) = info->block_shared_reserved,
-		A(MAX_THREADS_PER_MULTIPROCESSOR) = info->sm_threads,
-		A(MAX_BLOCKS_PER_MULTIPROCESSOR) = info->sm_blocks,
-		A(MAX_REGISTERS_PER_MULTIPROCESSOR) = info->sm_registers,
-		A(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) = info->sm_shared,
-		A(TOTAL_CONSTANT_MEMORY) = info->max_constant_size,
-		A(CLOCK_RATE) = info->clock_khz,
-		A(MEMORY_CLOCK_RATE) = info->memory_clock_khz,
-		A(GLOBAL_MEMORY_BUS_WIDTH) = info->memory_bus_bits,
-		A(L2_CACHE_SIZE) = info->l2_size,
-		A(DIRECT_MANAGED_MEM_ACCESS_FROM_HOST) = !info->pages_managed_memory,
-		A(TENSOR_MAP_ACCESS_SUPPORTED) = info->runs_machine_code,
-		A(CLUSTER_LAUNCH) = info->has_clusters,
-		A(ECC_ENABLED) = info->ecc,
-		A(GPU_OVERLAP) = info->copy_engines > 0,
-		A(ASYNC_ENGINE_COUNT) = info->copy_engines,
-		A(PCI_DOMAIN_ID) = info->pci_domain,
-		A(PCI_BUS_ID) = info->pci_bus,
-		A(PCI_DEVICE_ID) = info->pci_device,
-		A(GPU_PCI_DEVICE_ID) = info->pci_device_id << 16 | info->pci_vendor_id,
-		A(MULTI_GPU_BOARD_GROUP_ID) = device,
-	};
-
-	return values[attribute];
+	switch (attribute) {
+		GIVE(COMPUTE_CAPABILITY_MAJOR, info->sm_version / 10);
+		GIVE(COMPUTE_CAPABILITY_MINOR, info->sm_version % 10);
+		GIVE(MULTIPROCESSOR_COUNT, info->sm_count);
+		GIVE(WARP_SIZE, info->warp_size);
+		GIVE(MAX_GRID_DIM_X, info->max_grid[0]);
+		GIVE(MAX_GRID_DIM_Y, info->max_grid[1]);
+		GIVE(MAX_GRID_DIM_Z, info->max_grid[2]);
+		GIVE(MAX_BLOCK_DIM_X, info->max_block[0]);
+		GIVE(MAX_BLOCK_DIM_Y, info->max_block[1]);
+		GIVE(MAX_BLOCK_DIM_Z, info->max_block[2]);
+		GIVE(MAX_THREADS_PER_BLOCK, info->max_block_threads);
+		GIVE(MAX_REGISTERS_PER_BLOCK, info->sm_registers);
+		GIVE(MAX_SHARED_MEMORY_PER_BLOCK, info->block_shared);
+		GIVE(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, info->block_shared_max);
+		GIVE(RESERVED_SHARED_MEMORY_PER_BLOCK, info->block_shared_reserved);
+		GIVE(MAX_THREADS_PER_MULTIPROCESSOR, info->sm_threads);
+		GIVE(MAX_BLOCKS_PER_MULTIPROCESSOR, info->sm_blocks);
+		GIVE(MAX_REGISTERS_PER_MULTIPROCESSOR, info->sm_registers);
+		GIVE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, info->sm_shared);
+		GIVE(TOTAL_CONSTANT_MEMORY, info->max_constant_size);
+		GIVE(CLOCK_RATE, info->clock_khz);
+		GIVE(MEMORY_CLOCK_RATE, info->memory_clock_khz);
+		GIVE(GLOBAL_MEMORY_BUS_WIDTH, info->memory_bus_bits);
+		GIVE(L2_CACHE_SIZE, info->l2_size);
+		GIVE(DIRECT_MANAGED_MEM_ACCESS_FROM_HOST, !info->pages_managed_memory);
+		GIVE(TENSOR_MAP_ACCESS_SUPPORTED, info->runs_machine_code);
+		GIVE(CLUSTER_LAUNCH, info->has_clusters);
+		GIVE(ECC_ENABLED, info->ecc);
+		GIVE(GPU_OVERLAP, info->copy_engines > 0);
+		GIVE(ASYNC_ENGINE_COUNT, info->copy_engines);
+		GIVE(PCI_DOMAIN_ID, info->pci_domain);
+		GIVE(PCI_BUS_ID, info->pci_bus);
+		GIVE(PCI_DEVICE_ID, info->pci_device);
+		GIVE(GPU_PCI_DEVICE_ID, info->pci_device_id << 16 | info->pci_vendor_id);
+		GIVE(MULTI_GPU_BOARD_GROUP_ID, device);
+	default:
+		return 0;
+	}
 }
 
 /* A host that does not say has only node 0. */
